@@ -1,0 +1,1 @@
+"""Get back, mend, move and keep your AI coding sessions."""

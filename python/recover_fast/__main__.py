@@ -1,0 +1,3 @@
+from recover_fast.cli import run
+
+run()

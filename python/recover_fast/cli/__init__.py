@@ -1,0 +1,15 @@
+"""The command line. Commands parse, call and print; they import their feature only when run."""
+
+import gc
+
+from recover_fast.cli import find
+from recover_fast.cli.app import main
+
+main.add_section("Find", find.scan)
+
+
+def run() -> None:
+    """The entry point of the `recover-fast` command."""
+    # A run is short and makes few cycles, while collection would walk every summary again.
+    gc.set_threshold(200_000)
+    main(prog_name="recover-fast")

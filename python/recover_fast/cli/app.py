@@ -1,0 +1,86 @@
+"""The top-level command: help in sections, and the one place where errors become exit codes."""
+
+from typing import Any
+
+import click
+
+from recover_fast.cli.output import Output
+from recover_fast.errors import RecoverFastError
+
+EXIT_FAILED = 1
+EXIT_REFUSED = 2
+EXIT_INTERRUPTED = 130
+
+
+class App(click.Group):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.sections: dict[str, tuple[click.Command, ...]] = {}
+
+    def add_section(self, title: str, *commands: click.Command) -> None:
+        self.sections[title] = commands
+        for command in commands:
+            self.add_command(command)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in self.sections.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:<9}", c.get_short_help_str(66)) for c in commands])
+                example = (commands[0].help or "").strip().splitlines()[-1].strip()
+                formatter.write_text(f"Example: {example}")
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Known this early so that a usage error, too, is a document when one was asked for.
+        ctx.obj = Output(as_json="--json" in args)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        out: Output = ctx.obj
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if not out.as_json:
+                raise
+            command = (error.ctx or ctx).command_path
+            out.error(RecoverFastError("usage", error.format_message(), f"See `{command} --help`."))
+        except RecoverFastError as error:
+            out.error(error)
+        except BrokenPipeError:
+            out.abandon()
+            ctx.exit(0)
+        except OSError as error:
+            out.error(_filesystem_error(error))
+        except (KeyboardInterrupt, click.Abort):
+            out.error(RecoverFastError("interrupted", "Interrupted.", "Run it again to finish."))
+            ctx.exit(EXIT_INTERRUPTED)
+        ctx.exit(EXIT_REFUSED)
+
+
+def _filesystem_error(error: OSError) -> RecoverFastError:
+    subject = f": {error.filename}" if error.filename else ""
+    return RecoverFastError(
+        "filesystem_error",
+        f"{error.strerror or error}{subject}.",
+        "Check the path, its permissions and the free space, then try again.",
+    )
+
+
+def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from recover_fast.system.native import VERSION
+
+        click.echo(f"recover-fast {VERSION}")
+        ctx.exit()
+
+
+@click.group(cls=App, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)
+def main() -> None:
+    """Get back your AI coding sessions. Offline, and your files are only ever read."""

@@ -1,0 +1,81 @@
+"""Codex: `sessions/YYYY/MM/DD/rollout-<time>-<thread>.jsonl`, perhaps compressed."""
+
+import os
+import re
+from typing import Annotated
+
+from recover_fast.clients.base import FoldingAdapter
+from recover_fast.model import Client, Kind, Reading, Transcript
+from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
+from recover_fast.system.home import Home
+from recover_fast.system.times import moment
+
+ROLLOUT_NAME = re.compile(
+    r"rollout-[0-9T-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?", re.IGNORECASE
+)
+HEADER = (where("type", "session_meta"),)
+RESPONSE_ITEM = where("type", "response_item")
+TOOL_CALL = where(
+    "payload.type", "function_call", "custom_tool_call", "local_shell_call", "web_search_call"
+)
+
+
+class CodexFacts(Facts, frozen=True):
+    record_marks = (("timestamp", "type", "payload"),)
+
+    # A fork holds its parent's header too, so its own facts are those of the first.
+    thread_id: Annotated[str | None, first("payload.id", when=HEADER)]
+    subagent_id: Annotated[
+        str | None, first("payload.id", when=(*HEADER, present("payload.source.subagent")))
+    ]
+    parent_id: Annotated[
+        str | None,
+        first(
+            "payload.source.subagent.thread_spawn.parent_thread_id",
+            "payload.parent_thread_id",
+            when=HEADER,
+        ),
+    ]
+    forked_from: Annotated[str | None, first("payload.forked_from_id", when=HEADER)]
+    branch: Annotated[str | None, first("payload.git.branch", when=HEADER)]
+    cwds: Annotated[
+        tuple[str, ...],
+        distinct("payload.cwd", when=(where("type", "session_meta", "turn_context"),)),
+    ]
+    first_time: Annotated[str | None, first("timestamp")]
+    last_time: Annotated[str | None, last("timestamp")]
+    tool_calls: Annotated[int, count(RESPONSE_ITEM, TOOL_CALL)]
+
+
+class Codex(FoldingAdapter[CodexFacts]):
+    client = Client.CODEX
+    facts = CodexFacts
+
+    def roots(self, home: Home) -> list[str]:
+        root = home.folder(".codex", "CODEX_HOME")
+        return [os.path.join(root, "sessions"), os.path.join(root, "archived_sessions")]
+
+    def claims(self, path: str) -> bool:
+        return path.endswith((".jsonl", ".jsonl.zst")) and f"{os.sep}rollout-" in path
+
+    def identify(self, path: str, reading: Reading, facts: CodexFacts) -> Transcript:
+        folder, name = os.path.split(path)
+        named = ROLLOUT_NAME.match(name)
+        thread_id = named["thread"].lower() if named else facts.thread_id
+        is_subagent = thread_id is not None and facts.subagent_id == thread_id
+        return Transcript(
+            path,
+            self.client,
+            Kind.SUBAGENT if is_subagent else Kind.MAIN if thread_id else Kind.OTHER,
+            reading,
+            thread_id,
+            None,
+            facts.cwds,
+            facts.tool_calls,
+            moment(facts.first_time),
+            moment(facts.last_time),
+            facts.branch,
+            parent_id=facts.parent_id if is_subagent else None,
+            forked_from=facts.forked_from,
+            archived=os.path.basename(folder) == "archived_sessions",
+        )

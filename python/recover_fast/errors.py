@@ -1,0 +1,18 @@
+"""The one exception that recover-fast raises on purpose."""
+
+
+class RecoverFastError(Exception):
+    """A request that was refused or could not be met.
+
+    `code` is stable and meant for scripts, `message` says what happened and to which file, and
+    `hint` says what to do next. None of them holds transcript text.
+    """
+
+    def __init__(self, code: str, message: str, hint: str) -> None:
+        super().__init__(code, message, hint)
+        self.code = code
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}"

@@ -1,0 +1,1 @@
+"""What every feature shares: the catalog of transcripts, lineage and privacy."""

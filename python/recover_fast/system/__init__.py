@@ -1,0 +1,1 @@
+"""The machine: the native scanner, files, Git, configuration and the one writer."""

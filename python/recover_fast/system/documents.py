@@ -1,0 +1,28 @@
+"""JSON as recover-fast writes it."""
+
+from typing import Literal
+
+import msgspec
+
+
+def pretty_json(value: object) -> bytes:
+    """Sorted keys, an indent of 2 and a final newline."""
+    return msgspec.json.format(_encode(value, "sorted"), indent=2) + b"\n"
+
+
+def sorted_json_line(value: object) -> bytes:
+    return _encode(value, "sorted") + b"\n"
+
+
+def compact_json(value: object) -> bytes:
+    return _encode(value, None) + b"\n"
+
+
+def _encode(value: object, order: Literal["sorted"] | None) -> bytes:
+    try:
+        return msgspec.json.encode(value, order=order)
+    except UnicodeEncodeError:
+        # A file name that is not UTF-8. As `\udcXX` escapes, `os.fsencode` gives its bytes back.
+        import json
+
+        return json.dumps(msgspec.to_builtins(value, order=order), separators=(",", ":")).encode()

@@ -1,0 +1,94 @@
+"""Reading small files, and finding files, without following links or blocking."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from recover_fast.model import Stamp
+
+StrPath = str | os.PathLike[str]
+
+_READ_FLAGS = os.O_RDONLY | sum(
+    getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
+)
+
+
+class Contents(Struct, frozen=True):
+    data: bytes
+    stamp: Stamp
+    stable: bool
+    """The file did not change, and was not replaced, during the read."""
+
+
+class SkipReason(StrEnum):
+    SYMLINK = "symlink"
+    SPECIAL_FILE = "special_file"
+    UNREADABLE_FOLDER = "unreadable_folder"
+
+
+class Skipped(Struct, frozen=True):
+    path: str
+    reason: SkipReason
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return Stamp(
+        status.st_dev,
+        status.st_ino,
+        status.st_size,
+        status.st_mtime_ns,
+        status.st_ctime_ns,
+        status.st_mode,
+    )
+
+
+def current_stamp(path: StrPath) -> Stamp | None:
+    """The stamp of `path` itself, or None if there is nothing to look at."""
+    try:
+        return stamp_of(os.lstat(path))
+    except OSError:
+        return None
+
+
+def read_regular(path: StrPath, limit: int) -> Contents:
+    """Read a whole regular file.
+
+    Raises OSError: ELOOP for a symlink, EINVAL for a folder, FIFO or device, and EFBIG for a file
+    over `limit` bytes.
+    """
+    descriptor = os.open(path, _READ_FLAGS)
+    try:
+        stamp = stamp_of(os.fstat(descriptor))
+        if not stat.S_ISREG(stamp.mode):
+            raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+        if stamp.size > limit:
+            raise OSError(errno.EFBIG, f"Larger than the limit of {limit} bytes", os.fspath(path))
+        with open(descriptor, "rb", closefd=False) as file:
+            data = file.read(stamp.size)
+    finally:
+        os.close(descriptor)
+    return Contents(data, stamp, stable=current_stamp(path) == stamp)
+
+
+def walk(root: str, skipped: list[Skipped]) -> Iterator[str]:
+    """Every regular file under `root`, in no order. What is passed over goes to `skipped`."""
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if entry.is_file(follow_symlinks=False):
+                        yield entry.path
+                    elif entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    elif entry.is_symlink():
+                        skipped.append(Skipped(entry.path, SkipReason.SYMLINK))
+                    else:
+                        skipped.append(Skipped(entry.path, SkipReason.SPECIAL_FILE))
+        except OSError:
+            skipped.append(Skipped(folder, SkipReason.UNREADABLE_FOLDER))

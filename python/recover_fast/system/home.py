@@ -1,0 +1,37 @@
+"""Where a user's programs keep their files."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+_APP_DATA = {
+    "linux": ("XDG_CONFIG_HOME", ".config"),
+    "darwin": ("", "Library/Application Support"),
+    "win32": ("APPDATA", "AppData/Roaming"),
+}
+
+
+class Home(Struct, frozen=True):
+    """A home folder, with the environment variables that move things out of it."""
+
+    path: str
+    variables: Mapping[str, str] = {}
+
+    @classmethod
+    def current(cls) -> "Home":
+        return cls(os.path.expanduser("~"), os.environ)
+
+    def folder(self, default: str, variable: str = "") -> str:
+        """The folder that `variable` names if it is set, else `default` under the home."""
+        moved = self.variables.get(variable)
+        return os.path.abspath(os.path.expanduser(moved) if moved else f"{self.path}/{default}")
+
+    def app_data(self) -> list[str]:
+        """Where desktop programs keep data, on every OS: a home may come from another one."""
+        return [self.folder(default, variable) for variable, default in _APP_DATA.values()]
+
+    def own_config(self) -> str:
+        variable, default = _APP_DATA.get(sys.platform, _APP_DATA["linux"])
+        return os.path.join(self.folder(default, variable), "recover-fast", "config.toml")

@@ -1,0 +1,60 @@
+"""The typed face of the Rust scanner."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, TypeVar, get_type_hints
+
+import msgspec
+from msgspec import Struct
+
+from recover_fast import _native
+from recover_fast.model import Reading
+from recover_fast.system.folds import Facts, Fold
+from recover_fast.system.limits import ScanLimits
+from recover_fast.system.settings import Settings
+
+F = TypeVar("F", bound=Facts)
+
+VERSION = _native.__version__
+vector_level = _native.vector_level
+
+repair_json = _native.repair_json
+"""Makes a JSON text acceptable to msgspec: drops a BOM, and turns each lone surrogate escape and
+invalid UTF-8 sequence into U+FFFD."""
+
+
+class _Request(Struct):
+    folds: tuple[Fold, ...]
+    record_marks: tuple[tuple[str, ...], ...]
+    limits: ScanLimits
+    sha256: bool
+    pattern: str | None
+
+
+def scan_files(
+    paths: Sequence[str],
+    facts: type[F],
+    settings: Settings,
+    *,
+    sha256: bool = False,
+    pattern: str | None = None,
+) -> list[tuple[Reading, F]]:
+    """Validate and fold JSON Lines files, plain or `.zst`, on all cores. One result a path.
+
+    `pattern` is a regular expression in the syntax of Rust's `regex` crate, without Unicode
+    classes. It is tried on each record's raw bytes, escapes and all, and sets `Reading.matched`.
+    """
+    folds, decoder = _plan(facts)
+    request = _Request(folds, facts.record_marks, settings.limits, sha256, pattern)
+    report = settings.progress
+    progress = report and (lambda files, read: report(files, len(paths), read))
+    results: list[tuple[Reading, F]]
+    results = decoder.decode(_native.scan(paths, msgspec.msgpack.encode(request), progress))
+    return results
+
+
+@cache
+def _plan(facts: Any) -> tuple[tuple[Fold, ...], msgspec.msgpack.Decoder[Any]]:
+    hints = get_type_hints(facts, include_extras=True)
+    folds = tuple(hints[name].__metadata__[0] for name in facts.__struct_fields__)
+    return folds, msgspec.msgpack.Decoder(list[tuple[Reading, facts]])

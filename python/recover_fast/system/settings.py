@@ -1,0 +1,87 @@
+"""The optional config file, and the settings that a run works under."""
+
+import os
+from collections.abc import Callable
+
+import msgspec
+from msgspec import Struct
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.system.files import StrPath, read_regular
+from recover_fast.system.home import Home
+from recover_fast.system.limits import MIB, RecoveryLimits, ScanLimits
+
+Progress = Callable[[int, int, int], None]
+"""Called now and then with files done, files in all, and bytes read."""
+
+
+class _Paths(Struct, frozen=True, forbid_unknown_fields=True):
+    home: str | None = None
+    extra: tuple[str, ...] = ()
+
+
+class _ConfigFile(Struct, frozen=True, forbid_unknown_fields=True):
+    paths: _Paths = _Paths()
+    limits: ScanLimits = ScanLimits()
+    recovery_limits: RecoveryLimits = RecoveryLimits()
+
+
+class Settings(Struct, frozen=True):
+    """Which home to read, and under which limits. Make one with `Settings.load`."""
+
+    home: Home
+    extra_paths: tuple[str, ...] = ()
+    limits: ScanLimits = ScanLimits()
+    recovery_limits: RecoveryLimits = RecoveryLimits()
+    progress: Progress | None = None
+
+    @classmethod
+    def load(
+        cls,
+        *,
+        home: StrPath | None = None,
+        config: StrPath | None = None,
+        progress: Progress | None = None,
+    ) -> "Settings":
+        """Read `config`, or the user's config file if there is one.
+
+        `home` is another home to read, such as a backup. The clients' environment variables and
+        the config's paths describe this machine, so they are then ignored.
+        """
+        current = Home.current()
+        path = os.fspath(config) if config is not None else current.own_config()
+        stored = _read_config(path) if config is not None or os.path.exists(path) else _ConfigFile()
+
+        def beside_config(name: str) -> str:
+            return os.path.join(os.path.dirname(os.path.abspath(path)), os.path.expanduser(name))
+
+        extra: tuple[str, ...] = ()
+        if home is None:
+            home = stored.paths.home and beside_config(stored.paths.home)
+            extra = tuple(map(beside_config, stored.paths.extra))
+        chosen = current if home is None else _other_home(os.fspath(home))
+        return cls(chosen, extra, stored.limits, stored.recovery_limits, progress)
+
+
+def _other_home(path: str) -> Home:
+    path = os.path.expanduser(path)
+    if not os.path.isdir(path):
+        raise RecoverFastError(
+            "home_invalid",
+            f"The home {path} is not a folder.",
+            "Give the folder that holds .claude or .codex.",
+        )
+    return Home(os.path.abspath(path))
+
+
+def _read_config(path: str) -> _ConfigFile:
+    try:
+        text = read_regular(os.path.realpath(path), MIB).data.decode("utf-8-sig")
+        return msgspec.toml.decode(text, type=_ConfigFile)
+    except (OSError, ValueError, RecursionError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise RecoverFastError(
+            "config_invalid",
+            f"Cannot use the config file {path}: {reason}.",
+            "Correct it, or remove it to use the defaults.",
+        ) from error
