@@ -1,0 +1,100 @@
+"""The command line: `generate`, and one command for each module in `BENCHMARKS`."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import click
+import msgspec
+
+from benches import homes, recovery, scan
+from benches.benchmark import Benchmark
+from benches.measure import race
+from benches.report import Comparison, Machine, Report, describe
+
+BENCHMARKS = (scan.BENCHMARK, recovery.BENCHMARK)
+DEFAULT_DATA = Path(__file__).resolve().parents[1] / ".benchmarks" / "homes"
+
+Command = Callable[..., None]
+
+
+@click.group(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """Measure recover-fast on generated homes. All shapes at full scale take 10 GB of disk."""
+
+
+def home_options(shapes: Sequence[str]) -> Callable[[Command], Command]:
+    options = (
+        click.option(
+            "--shape",
+            "shapes",
+            type=click.Choice(list(homes.SHAPES)),
+            multiple=True,
+            default=shapes,
+            help="Repeat it for several.",
+        ),
+        click.option(
+            "--scale",
+            type=click.FloatRange(0, min_open=True),
+            default=1.0,
+            help="Multiplies the size of each home.",
+        ),
+        click.option("--seed", default=1, help="The same seed gives the same transcripts."),
+        click.option(
+            "--data",
+            type=click.Path(file_okay=False, path_type=Path),
+            default=DEFAULT_DATA,
+            help="Holds one home for each shape. One of another scale or seed is replaced.",
+        ),
+    )
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def prepare(data: Path, shape: str, scale: float, seed: int) -> homes.Manifest:
+    try:
+        return homes.ensure(data / shape, shape, scale, seed)
+    except FileExistsError as error:
+        raise click.UsageError(f"{error}. Choose another --data.") from error
+
+
+@main.command()
+@home_options(tuple(homes.SHAPES))
+def generate(shapes: tuple[str, ...], scale: float, seed: int, data: Path) -> None:
+    """Write the homes that are missing or out of date."""
+    for shape in shapes:
+        manifest = prepare(data, shape, scale, seed)
+        totals = manifest.totals
+        click.echo(f"{manifest.recipe.home}: {describe(totals)}, {totals.records:,} records")
+
+
+def add_command(benchmark: Benchmark) -> None:
+    @main.command(benchmark.name, help=benchmark.summary)
+    @home_options(benchmark.shapes)
+    @click.option("--runs", type=click.IntRange(1), default=5, help="Timed runs of each contender.")
+    @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+    def command(
+        shapes: tuple[str, ...], scale: float, seed: int, data: Path, runs: int, as_json: bool
+    ) -> None:
+        comparisons = []
+        for shape in shapes:
+            click.echo(f"{shape}: preparing and measuring", err=True)
+            manifest = prepare(data, shape, scale, seed)
+            outcomes = race(benchmark.contenders(manifest), runs)
+            ratios = benchmark.ratios(outcomes)
+            comparisons.append(Comparison(shape, manifest.totals, outcomes, ratios))
+        report = Report(Machine.current(), scale, seed, runs, benchmark.ratio, comparisons)
+        click.echo(msgspec.json.encode(report) if as_json else report.markdown())
+        sys.exit(0 if report.acceptable else 1)
+
+
+for each in BENCHMARKS:
+    add_command(each)
+
+if __name__ == "__main__":
+    main(prog_name="python -m benches")

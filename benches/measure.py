@@ -1,0 +1,106 @@
+"""Times whole processes side by side, once each has shown that it gives the right answer."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+
+import msgspec
+from msgspec import Struct
+
+LAUNCHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("launch.py")))
+PRODUCT = str(Path(sys.executable).with_name("recover-fast"))
+NEW_PATH = "<new path>"
+"""In a command, stands for a path that does not exist yet and is removed after the run."""
+
+METHOD = """\
+Times are medians of interleaved runs of the whole process, with a warm page cache and an empty
+HOME. Peak memory is resident memory, mapped files included, from one more run that is not timed.
+On Linux it is the sum over a contender's processes, so pages that they share count in each;
+elsewhere it is that of the largest process."""
+
+
+class WrongAnswerError(Exception):
+    """A contender ran to its end, but its output is not what the manifest says."""
+
+
+class Contender(Struct, frozen=True):
+    name: str
+    argv: Sequence[str]
+    check: Callable[[bytes], None]
+    """Given the standard output; raises `WrongAnswerError`."""
+    ours: bool = False
+
+
+class Cost(Struct, frozen=True):
+    wall_seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+class Run(Cost, frozen=True):
+    exit_code: int
+
+
+class Outcome(Struct):
+    name: str
+    ours: bool
+    cost: Cost | None = None
+    """None if it failed."""
+    all_wall_seconds: list[float] = []
+    failure: str | None = None
+    wrong_answer: bool = False
+
+    @property
+    def acceptable(self) -> bool:
+        """A peer that cannot cope is a result. A wrong answer, or a failure of ours, is a bug."""
+        return not self.wrong_answer and not (self.ours and self.failure)
+
+
+def race(contenders: Sequence[Contender], runs: int) -> list[Outcome]:
+    outcomes = [Outcome(contender.name, contender.ours) for contender in contenders]
+    done: list[list[Run]] = [[] for _ in contenders]
+    # The first round also warms the page cache. Taking turns spreads a noisy moment over everyone.
+    for mode in ("memory", *["time"] * runs):
+        for contender, outcome, results in zip(contenders, outcomes, done, strict=True):
+            if outcome.failure is None:
+                try:
+                    results.append(_run(contender, mode))
+                except ChildProcessError as error:
+                    outcome.failure = str(error)
+                except (WrongAnswerError, msgspec.DecodeError) as error:
+                    outcome.failure, outcome.wrong_answer = f"wrong answer: {error}", True
+    for outcome, results in zip(outcomes, done, strict=True):
+        if outcome.failure is None:
+            watched, *timed = results
+            outcome.all_wall_seconds = [run.wall_seconds for run in timed]
+            cpu = median(run.cpu_seconds for run in timed)
+            outcome.cost = Cost(median(outcome.all_wall_seconds), cpu, watched.peak_bytes)
+    return outcomes
+
+
+def _run(contender: Contender, mode: str) -> Run:
+    with tempfile.TemporaryDirectory(prefix="recover-fast-run-") as scratch:
+        home, output = Path(scratch, "home"), Path(scratch, "stdout")
+        home.mkdir()
+        argv = [f"{scratch}/new" if word == NEW_PATH else word for word in contender.argv]
+        launched = subprocess.run(
+            [*LAUNCHER, mode, str(output), *argv],
+            env={"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"},
+            cwd=scratch,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+        )
+        run = msgspec.json.decode(launched.stdout, type=Run)
+        printed = output.read_bytes()
+    if run.exit_code:
+        how = f"exit {run.exit_code}" if run.exit_code > 0 else f"signal {-run.exit_code}"
+        # A traceback ends with its cause; the product prints its refusal as a JSON document.
+        said = launched.stderr.strip().rpartition(b"\n")[2] or b" ".join(printed[:300].split())
+        raise ChildProcessError(f"{how}: {said.decode(errors='replace')[:300]}")
+    contender.check(printed)
+    return run
