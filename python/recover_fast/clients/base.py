@@ -12,6 +12,8 @@ from recover_fast.system.settings import Settings
 
 F = TypeVar("F", bound=Facts)
 
+TITLE_CHARACTERS = 200
+
 
 class Adapter(ABC):
     """Knows one client's files."""

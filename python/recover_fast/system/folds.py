@@ -8,13 +8,14 @@ A client declares a `Facts` struct whose every field is annotated with a `Fold`:
 
 A path is keys joined by dots, and may cross one array, written `key[]`. A fold with such a path
 runs once for each element, any other once for each record. Of several paths, the first that has a
-value is used. Null and "" count as absent.
+value is used; if only some of them cross an array, the fold runs both ways.
+Null and "" count as absent.
 """
 
 from enum import StrEnum
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 
 class Facts(Struct, frozen=True, array_like=True, gc=False):
@@ -66,6 +67,11 @@ class Fold(Struct, frozen=True):
     paths: tuple[str, ...]
     when: tuple[Condition, ...] = ()
     expect: Expect = Expect.TEXT
+    characters: int | None = None
+
+    def cut_at(self, characters: int) -> "Fold":
+        """Keep only this much of a first or last text."""
+        return structs.replace(self, characters=characters)
 
 
 def where(path: str | tuple[str, ...], *values: str | bool) -> Condition:
@@ -73,8 +79,8 @@ def where(path: str | tuple[str, ...], *values: str | bool) -> Condition:
     return Condition((path,) if isinstance(path, str) else path, Test.EQUALS, values)
 
 
-def starts_with(path: str, *prefixes: str) -> Condition:
-    return Condition((path,), Test.STARTS_WITH, prefixes)
+def starts_with(path: str | tuple[str, ...], *prefixes: str) -> Condition:
+    return Condition((path,) if isinstance(path, str) else path, Test.STARTS_WITH, prefixes)
 
 
 def present(*paths: str) -> Condition:

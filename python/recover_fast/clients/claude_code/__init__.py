@@ -1,11 +1,12 @@
 """Claude Code: `projects/<folder>/<session>.jsonl`, with subagents in a folder beside it."""
 
 import os
+import re
 from typing import Annotated
 
-from recover_fast.clients.base import FoldingAdapter
+from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
 from recover_fast.model import Client, Kind, Reading, Transcript
-from recover_fast.system.folds import Expect, Facts, count, distinct, first, last, where
+from recover_fast.system.folds import Expect, Facts, count, distinct, first, last, starts_with, where
 from recover_fast.system.home import Home
 from recover_fast.system.times import moment
 
@@ -15,6 +16,18 @@ AGENT_ID = ("agentId", "agent_id")
 TOOL_USE = where("message.content[].type", "tool_use")
 NOT_REQUEST_LOG = ~where("type", "api-request-blob")
 """The request log repeats messages, tool calls and all."""
+
+_TEXT = ("message.content[].text", "message.content")
+_IS_PROMPT = (
+    where("type", "user"),
+    ~where("isMeta", True),
+    ~where("isCompactSummary", True),
+    ~starts_with(_TEXT, "<", "[Request interrupted"),
+)
+_FILE_NAME = re.compile(
+    r"(?:agent-(?P<agent>\w[\w-]*)|(?P<session>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))\.jsonl",
+    re.IGNORECASE,
+)
 
 
 class ClaudeFacts(Facts, frozen=True):
@@ -41,6 +54,13 @@ class ClaudeFacts(Facts, frozen=True):
     last_time: Annotated[str | int | None, last("timestamp", "createdAt", expect=Expect.TIME)]
     forked_from: Annotated[str | None, first("forkedFrom.sessionId")]
     tool_calls: Annotated[int, count(TOOL_USE, NOT_REQUEST_LOG)]
+    any_uuid: Annotated[str | None, first("uuid", "leafUuid", "messageId").cut_at(1)]
+    custom_title: Annotated[str | None, last("customTitle").cut_at(TITLE_CHARACTERS)]
+    ai_title: Annotated[str | None, last("aiTitle").cut_at(TITLE_CHARACTERS)]
+    summary: Annotated[
+        str | None, last("summary", when=(where("type", "summary"),)).cut_at(TITLE_CHARACTERS)
+    ]
+    first_prompt: Annotated[str | None, first(*_TEXT, when=_IS_PROMPT).cut_at(TITLE_CHARACTERS)]
 
 
 class ClaudeCode(FoldingAdapter[ClaudeFacts]):
@@ -54,15 +74,7 @@ class ClaudeCode(FoldingAdapter[ClaudeFacts]):
         return path.endswith(".jsonl")
 
     def identify(self, path: str, reading: Reading, facts: ClaudeFacts) -> Transcript:
-        """Goes by content, so that a file copied out of its folder is still what it was."""
-        session_id = facts.last_session_id
-        agent_id = None
-        if False in facts.sidechain:
-            kind = Kind.MAIN
-        elif facts.agent_ids:
-            kind, agent_id = Kind.SUBAGENT, facts.agent_ids[0]
-        else:
-            kind = Kind.OTHER
+        kind, session_id, agent_id = _identity(path, reading, facts)
         cwds = facts.cwds
         if facts.relocated_cwd and facts.relocated_cwd not in cwds:
             cwds += (facts.relocated_cwd,)
@@ -78,5 +90,30 @@ class ClaudeCode(FoldingAdapter[ClaudeFacts]):
             moment(facts.first_time),
             moment(facts.last_time),
             facts.branches[-1] if facts.branches else None,
+            facts.custom_title or facts.ai_title or facts.summary or facts.first_prompt,
             forked_from=facts.forked_from,
         )
+
+
+def _identity(
+    path: str, reading: Reading, facts: ClaudeFacts
+) -> tuple[Kind, str | None, str | None]:
+    """The kind, session id and agent id.
+
+    The client goes by the file's name. Content decides for a file that was renamed.
+    """
+    session_id = facts.last_session_id
+    has_main_chain = False in facts.sidechain
+    if has_main_chain and path.endswith(f"{os.sep}{session_id}.jsonl"):
+        return Kind.MAIN, session_id, None
+    folder, name = os.path.split(path)
+    named = _FILE_NAME.fullmatch(name)
+    if not has_main_chain and (facts.agent_ids or (named and named["agent"])):
+        owner, marker, _ = f"{folder}{os.sep}".rpartition(f"{os.sep}subagents{os.sep}")
+        session_id = session_id or (os.path.basename(owner) if marker else None)
+        agent_id = facts.agent_ids[0] if facts.agent_ids else named and named["agent"]
+        return Kind.SUBAGENT, session_id, agent_id or None
+    looks_native = has_main_chain or session_id or facts.any_uuid or not reading.records
+    if named and named["session"] and looks_native:
+        return Kind.MAIN, named["session"], None
+    return (Kind.MAIN, session_id, None) if has_main_chain else (Kind.OTHER, None, None)

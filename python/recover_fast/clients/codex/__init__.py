@@ -4,7 +4,7 @@ import os
 import re
 from typing import Annotated
 
-from recover_fast.clients.base import FoldingAdapter
+from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
 from recover_fast.system.home import Home
@@ -45,6 +45,18 @@ class CodexFacts(Facts, frozen=True):
     first_time: Annotated[str | None, first("timestamp")]
     last_time: Annotated[str | None, last("timestamp")]
     tool_calls: Annotated[int, count(RESPONSE_ITEM, TOOL_CALL)]
+    legacy_prompt: Annotated[
+        str | None,
+        first("payload.message", when=(where("payload.type", "user_message"),)).cut_at(
+            TITLE_CHARACTERS
+        ),
+    ]
+    prompt: Annotated[
+        str | None,
+        first(
+            "payload.item.content[].text", when=(where("payload.item.type", "UserMessage"),)
+        ).cut_at(TITLE_CHARACTERS),
+    ]
 
 
 class Codex(FoldingAdapter[CodexFacts]):
@@ -56,7 +68,8 @@ class Codex(FoldingAdapter[CodexFacts]):
         return [os.path.join(root, "sessions"), os.path.join(root, "archived_sessions")]
 
     def claims(self, path: str) -> bool:
-        return path.endswith((".jsonl", ".jsonl.zst")) and f"{os.sep}rollout-" in path
+        name = path.rpartition(os.sep)[2]
+        return name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst"))
 
     def identify(self, path: str, reading: Reading, facts: CodexFacts) -> Transcript:
         folder, name = os.path.split(path)
@@ -75,6 +88,7 @@ class Codex(FoldingAdapter[CodexFacts]):
             moment(facts.first_time),
             moment(facts.last_time),
             facts.branch,
+            facts.legacy_prompt or facts.prompt,
             parent_id=facts.parent_id if is_subagent else None,
             forked_from=facts.forked_from,
             archived=os.path.basename(folder) == "archived_sessions",

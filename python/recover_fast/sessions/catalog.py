@@ -1,0 +1,130 @@
+"""Finds transcripts, wherever they lie, and has their clients describe them."""
+
+import os
+import stat
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
+
+from msgspec import Struct, structs
+
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.base import FoldingAdapter
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Client, Kind, Transcript
+from recover_fast.system.files import Skipped, SkipReason, StrPath, walk
+from recover_fast.system.settings import Settings
+
+_JSON_LINES = (".jsonl", ".jsonl.zst")
+_RECORDS_TO_RECOGNISE = 200
+
+
+class Found(Struct):
+    """Files that may be transcripts. None has been opened yet."""
+
+    files: dict[Client, list[str]]
+    skipped: list[Skipped] = []
+    strays: set[str] = set()
+    """Files from outside a client's own folders: their names may mislead."""
+
+
+def find(settings: Settings, clients: Collection[Client] | None = None) -> Found:
+    """The files in each client's own folders, and in the config's extra paths."""
+    found = Found({client: [] for client in ADAPTERS})
+    for client, adapter in ADAPTERS.items():
+        if not clients or client in clients:
+            for root in _outermost(filter(os.path.exists, adapter.roots(settings.home))):
+                _add(found, client, filter(adapter.claims, _files_at(root, found)), settings)
+    _find_strays(found, filter(os.path.exists, settings.extra_paths), settings)
+    return found
+
+
+def find_at(paths: Sequence[StrPath], settings: Settings) -> Found:
+    """These files, whatever their names, and the transcripts under these folders."""
+    names = [os.fspath(path) for path in paths]
+    for name in names:
+        if not os.path.exists(name):
+            raise RecoverFastError(
+                "path_not_found",
+                f"There is no file or folder {name}.",
+                "Check the spelling, or give no path to look in the clients' own folders.",
+            )
+    found = Found({client: [] for client in ADAPTERS})
+    _find_strays(found, names, settings)
+    return found
+
+
+def describe(found: Found, settings: Settings) -> list[Transcript]:
+    """Read every file that was found. The result is in order of path."""
+    transcripts: list[Transcript] = []
+    for client, paths in found.files.items():
+        if paths:
+            transcripts += ADAPTERS[client].describe(paths, settings)
+    if found.strays:
+        transcripts = _recognise_strays(transcripts, found.strays, settings)
+    transcripts.sort(key=attrgetter("path"))
+    return transcripts
+
+
+def _outermost(roots: Iterable[str]) -> list[str]:
+    """Resolved roots, less those inside another, so that no file is found twice."""
+    kept: list[str] = []
+    for root in sorted({os.path.join(os.path.realpath(root), "") for root in roots}):
+        if not kept or not root.startswith(kept[-1]):
+            kept.append(root)
+    return [os.path.normpath(root) for root in kept]
+
+
+def _files_at(root: str, found: Found) -> Iterable[str]:
+    mode = os.stat(root).st_mode
+    if stat.S_ISDIR(mode):
+        return walk(root, found.skipped)
+    if stat.S_ISREG(mode):
+        return [root]
+    found.skipped.append(Skipped(root, SkipReason.SPECIAL_FILE))
+    return []
+
+
+def _add(found: Found, client: Client, paths: Iterable[str], settings: Settings) -> None:
+    found.files[client] += paths
+    if sum(map(len, found.files.values())) > settings.limits.home_files:
+        raise RecoverFastError(
+            "too_many_files",
+            f"There are more than {settings.limits.home_files:,} transcript files.",
+            "Name a smaller folder, or raise limits.home_files in the config file.",
+        )
+
+
+def _find_strays(found: Found, roots: Iterable[str], settings: Settings) -> None:
+    known = {path for paths in found.files.values() for path in paths} if roots else set()
+    roots = [os.path.realpath(root) for root in roots]
+    named_files = set(filter(os.path.isfile, roots))
+    for root in (*named_files, *_outermost(set(roots) - named_files)):
+        claimed: dict[Client, list[str]] = {client: [] for client in ADAPTERS}
+        for path in _files_at(root, found):
+            client = next((c for c, adapter in ADAPTERS.items() if adapter.claims(path)), None)
+            if client is None and (path in named_files or path.lower().endswith(_JSON_LINES)):
+                client = Client.CLAUDE_CODE  # The likeliest; its content has the last word.
+            if client is not None and path not in known:
+                known.add(path)
+                found.strays.add(path)
+                claimed[client].append(path)
+        for client, paths in claimed.items():
+            _add(found, client, paths, settings)
+
+
+def _recognise_strays(
+    transcripts: list[Transcript], strays: set[str], settings: Settings
+) -> list[Transcript]:
+    """Offer each stray that its supposed client disowned to the others."""
+    unknown = {t.path: t for t in transcripts if t.kind is Kind.OTHER and t.path in strays}
+    known = [t for t in transcripts if t.path not in unknown]
+    limits = structs.replace(settings.limits, file_records=_RECORDS_TO_RECOGNISE)
+    glance = structs.replace(settings, limits=limits, progress=None)
+    for adapter in ADAPTERS.values():
+        if unknown and isinstance(adapter, FoldingAdapter):
+            glanced = adapter.describe(list(unknown), glance)
+            paths = [t.path for t in glanced if t.kind is not Kind.OTHER and t.reading.records]
+            known += adapter.describe(paths, settings)
+            for path in paths:
+                del unknown[path]
+    return known + [Transcript(t.path, None, Kind.OTHER, t.reading) for t in unknown.values()]

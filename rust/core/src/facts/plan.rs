@@ -1,0 +1,188 @@
+//! Folds as callers declare them, and the same with paths turned into slots.
+
+use serde::Deserialize;
+
+use crate::json::{Captures, Selector, Slots, text};
+use crate::limits::Limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    First,
+    Last,
+    Distinct,
+    Ids,
+    Count,
+    Tally,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Expect {
+    Text,
+    Boolean,
+    Integer,
+    /// Text or an integer.
+    Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Test {
+    Equals,
+    StartsWith,
+    Present,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Literal {
+    Text(String),
+    Boolean(bool),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Condition {
+    pub paths: Vec<String>,
+    pub test: Test,
+    pub values: Vec<Literal>,
+    pub negated: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Fold {
+    pub operation: Operation,
+    pub paths: Vec<String>,
+    pub when: Vec<Condition>,
+    pub expect: Expect,
+    /// Where to cut the text of a first or last value, if before the limit.
+    pub characters: Option<usize>,
+}
+
+/// Alternative slots for one value.
+pub(super) struct Field {
+    slots: Vec<u8>,
+    any: Slots,
+}
+
+impl Field {
+    fn new(paths: &[String], selector: &mut Selector) -> Result<Self, String> {
+        let slots: Result<Vec<u8>, _> = paths.iter().map(|path| selector.add(path)).collect();
+        let slots = slots?;
+        let any = slots.iter().fold(0, |any, slot| any | 1 << slot);
+        Ok(Self { slots, any })
+    }
+
+    /// The first alternative that is neither absent, null nor "".
+    #[inline(always)]
+    pub fn token<'a>(&self, bytes: &'a [u8], captures: &Captures) -> Option<&'a [u8]> {
+        let mut tokens = self.slots.iter().map(|&slot| captures.token(bytes, slot));
+        tokens.find(|token| !matches!(token, [] | [b'n', ..] | [b'"', _]))
+    }
+}
+
+struct Check {
+    field: Field,
+    test: Test,
+    values: Vec<Literal>,
+    negated: bool,
+}
+
+impl Check {
+    fn new(condition: &Condition, selector: &mut Selector) -> Result<Self, String> {
+        let needs_escapes =
+            |value: &Literal| matches!(value, Literal::Text(t) if !text::is_plain(t));
+        if condition.values.iter().any(needs_escapes) {
+            return Err(format!("cannot compare with {:?}", condition.values));
+        }
+        Ok(Self {
+            field: Field::new(&condition.paths, selector)?,
+            test: condition.test,
+            values: condition.values.clone(),
+            negated: condition.negated,
+        })
+    }
+
+    #[inline(always)]
+    fn holds(&self, bytes: &[u8], captures: &Captures) -> bool {
+        let Some(token) = self.field.token(bytes, captures) else {
+            return self.negated;
+        };
+        let fits = |value: &Literal| match (value, text::inside_quotes(token)) {
+            (Literal::Text(wanted), Some(raw)) if self.test == Test::Equals => {
+                text::equals(raw, wanted, captures.respelled)
+            }
+            (Literal::Text(wanted), Some(raw)) => {
+                text::starts_with(raw, wanted, captures.respelled)
+            }
+            (Literal::Boolean(wanted), None) => token[0] == if *wanted { b't' } else { b'f' },
+            _ => false,
+        };
+        (self.test == Test::Present || self.values.iter().any(fits)) != self.negated
+    }
+}
+
+pub(super) struct Step {
+    pub operation: Operation,
+    pub expect: Expect,
+    pub characters: usize,
+    pub field: Field,
+    checks: Vec<Check>,
+    /// The step can have an effect only if one of these is filled.
+    pub trigger: Slots,
+}
+
+impl Step {
+    #[inline(always)]
+    pub fn applies(&self, bytes: &[u8], captures: &Captures) -> bool {
+        self.checks.iter().all(|check| check.holds(bytes, captures))
+    }
+}
+
+/// A set of steps, one bit each.
+pub(super) type Steps = u64;
+
+#[derive(Default)]
+pub struct Plan {
+    pub selector: Selector,
+    pub(super) steps: Vec<Step>,
+    pub(super) for_records: Steps,
+    pub(super) for_elements: Steps,
+}
+
+impl Plan {
+    pub fn new(folds: &[Fold], limits: &Limits) -> Result<Self, String> {
+        if folds.len() > Steps::BITS as usize {
+            return Err(format!("more than {} folds", Steps::BITS));
+        }
+        let mut plan = Self::default();
+        for (number, fold) in folds.iter().enumerate() {
+            let field = Field::new(&fold.paths, &mut plan.selector)?;
+            let checks = fold.when.iter().map(|c| Check::new(c, &mut plan.selector));
+            let checks = checks.collect::<Result<Vec<_>, _>>()?;
+            let used = checks.iter().fold(field.any, |all, c| all | c.field.any);
+            let in_elements = plan.selector.in_elements();
+            let has_both_kinds = field.any & in_elements != 0 && field.any & !in_elements != 0;
+            if used & in_elements == 0 || has_both_kinds {
+                plan.for_records |= 1 << number;
+            }
+            if used & in_elements != 0 {
+                plan.for_elements |= 1 << number;
+            }
+            let required = checks.iter().filter(|c| !c.negated).map(|c| c.field.any);
+            let mut triggers = [field.any].into_iter().chain(required);
+            plan.steps.push(Step {
+                operation: fold.operation,
+                expect: fold.expect,
+                characters: fold.characters.unwrap_or(match fold.operation {
+                    Operation::Ids => limits.tool_id_chars,
+                    _ => limits.value_chars,
+                }),
+                trigger: triggers.find(|&slots| slots != 0).unwrap_or(Slots::MAX),
+                field,
+                checks,
+            });
+        }
+        Ok(plan)
+    }
+}

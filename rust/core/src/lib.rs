@@ -1,0 +1,14 @@
+//! The part of recover-fast that touches every byte. It knows no client: callers say, as data,
+//! which facts to fold out of the records.
+//!
+//! Bytes flow from a [`source`] through [`lines`] and the [`json`] walker into [`facts`];
+//! [`scan`] spreads that work over threads.
+
+pub mod facts;
+pub mod json;
+pub mod limits;
+pub mod lines;
+pub mod pool;
+pub mod scan;
+pub mod source;
+pub mod vector;

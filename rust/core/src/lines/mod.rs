@@ -1,0 +1,119 @@
+//! Splits bytes into lines, checks each, and hands every whole record to a sink.
+
+mod salvage;
+mod tally;
+
+use std::ops::Range;
+
+use crate::json::{Captures, Input, Selector, Walker, byte_at, text};
+use crate::limits::Limits;
+
+pub use salvage::RecordMarks;
+pub use tally::{Damage, DamageKind, Tally};
+
+/// A top-level JSON object whose bytes are all there.
+pub struct Record<'a> {
+    /// The input that `span` and `captures` point into.
+    pub bytes: &'a [u8],
+    pub span: Range<usize>,
+    pub captures: &'a mut Captures,
+    /// Counted from 1, at the first line that the tally saw.
+    pub line: u64,
+}
+
+/// Receives each record once, in order.
+pub trait Sink {
+    fn record(&mut self, record: Record);
+}
+
+/// What to look for in the lines.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    pub selector: &'a Selector,
+    pub marks: &'a RecordMarks,
+    pub limits: &'a Limits,
+}
+
+pub struct Lines<'a, S> {
+    pub rules: Rules<'a>,
+    pub walker: &'a mut Walker,
+    pub tally: &'a mut Tally,
+    pub sink: &'a mut S,
+}
+
+impl<S: Sink> Lines<'_, S> {
+    /// Reads each line that starts in `starts`, which must begin where a line does. The input must
+    /// end where a line or the file does.
+    pub fn read(&mut self, input: &Input, starts: Range<usize>, is_file_start: bool) {
+        let bytes = input.bytes;
+        let mut start = starts.start;
+        if is_file_start && bytes.starts_with(text::BOM) {
+            start += text::BOM.len();
+        }
+        self.walker.restart(start);
+        while start < starts.end && !self.tally.bounded && input.approach(start) {
+            let end = self.line(input, start);
+            if let Some(pager) = input.pager {
+                pager.revisited(start);
+            }
+            start = end + 1;
+        }
+    }
+
+    /// Reads one line and gives the place of its end.
+    #[inline(always)]
+    fn line(&mut self, input: &Input, start: usize) -> usize {
+        let (bytes, limits) = (input.bytes, self.rules.limits);
+        let first = self.walker.skip_space(bytes, start);
+        if byte_at(bytes, first) == b'\n' && first - start <= limits.line_bytes {
+            self.tally.blank_line();
+            self.walker.skip_line_feed();
+            return first;
+        }
+        if !self.tally.begin_line(limits) {
+            return first;
+        }
+        if let Ok(after) = self.walker.value(input, self.rules.selector, first) {
+            let end = self.walker.skip_space(bytes, after);
+            if byte_at(bytes, end) == b'\n' && end.wrapping_sub(start) <= limits.line_bytes {
+                if !self.walker.is_utf8(bytes, first..after) {
+                    self.tally.damaged(DamageKind::InvalidUtf8);
+                }
+                if byte_at(bytes, first) == b'{' {
+                    self.emit(bytes, first..after);
+                }
+                self.tally.unterminated = end == bytes.len();
+                self.walker.skip_line_feed();
+                return end;
+            }
+        }
+        self.damaged_line(input, start)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn damaged_line(&mut self, input: &Input, start: usize) -> usize {
+        let end = input.line_end(start, input.bytes.len());
+        self.tally.unterminated = end == input.bytes.len();
+        let kind = if end - start > self.rules.limits.line_bytes {
+            DamageKind::TooLong
+        } else {
+            self.salvage(input, start..end)
+        };
+        self.tally.damaged(kind);
+        self.walker.seek(end + 1);
+        end
+    }
+
+    /// Hands on the record that was walked last.
+    #[inline(always)]
+    fn emit(&mut self, bytes: &[u8], span: Range<usize>) {
+        self.tally.records += 1;
+        self.sink.record(Record {
+            bytes,
+            span,
+            captures: &mut self.walker.captures,
+            line: self.tally.line_number,
+        });
+    }
+}

@@ -1,0 +1,110 @@
+//! Getting at a file's bytes, and noticing when they change meanwhile.
+
+mod blocks;
+#[cfg(target_os = "linux")]
+mod guard;
+#[cfg(target_os = "linux")]
+mod map;
+mod stamp;
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+pub use blocks::{Block, Blocks, Buffer, LongLineTurn};
+#[cfg(target_os = "linux")]
+pub use map::{Map, guard_is_active};
+pub use stamp::Stamp;
+
+/// An open regular file. Only the bytes that it had when opened are ever read.
+pub struct Source {
+    file: File,
+    pub stamp: Stamp,
+    pub compressed: bool,
+}
+
+impl Source {
+    /// Follows no link, and does not block on a FIFO.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let mut options = OpenOptions::new();
+        options.read(true);
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(
+            &mut options,
+            libc::O_NOFOLLOW | libc::O_NONBLOCK,
+        );
+        let file = options.open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("Not a regular file"));
+        }
+        Ok(Self {
+            file,
+            stamp: Stamp::from(&metadata),
+            compressed: path.extension().is_some_and(|ending| ending == "zst"),
+        })
+    }
+
+    /// Whether `path` is no longer this file as it was when opened.
+    pub fn has_changed(&self, path: &Path) -> bool {
+        !path
+            .symlink_metadata()
+            .is_ok_and(|now| Stamp::from(&now) == self.stamp)
+    }
+
+    /// The stored bytes from `start` on. Any number of these can read at once.
+    pub fn stored(&self, start: u64) -> Stored<&File> {
+        Stored {
+            file: &self.file,
+            rest: start..self.stamp.size,
+        }
+    }
+
+    pub fn into_stored(self) -> Stored<File> {
+        Stored {
+            file: self.file,
+            rest: 0..self.stamp.size,
+        }
+    }
+}
+
+pub struct Stored<F> {
+    file: F,
+    rest: Range<u64>,
+}
+
+impl<F: std::borrow::Borrow<File>> Read for Stored<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = self.rest.end.saturating_sub(self.rest.start);
+        let wanted = buffer.len().min(left.try_into().unwrap_or(usize::MAX));
+        if wanted == 0 {
+            return Ok(0);
+        }
+        let (file, buffer) = (self.file.borrow(), &mut buffer[..wanted]);
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(file, buffer, self.rest.start)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(file, buffer, self.rest.start)?;
+        self.rest.start += count as u64;
+        Ok(count)
+    }
+}
+
+/// The text in `stored` bytes.
+pub fn text<'a>(
+    stored: impl Read + Send + 'a,
+    compressed: bool,
+) -> io::Result<Box<dyn Read + Send + 'a>> {
+    Ok(match compressed {
+        true => Box::new(zstd::Decoder::new(stored)?),
+        false => Box::new(stored),
+    })
+}
+
+/// An error in words for people, without Rust's "(os error 2)".
+pub fn describe(error: &io::Error) -> String {
+    let mut words = error.to_string();
+    words.truncate(words.find(" (os error").unwrap_or(words.len()));
+    words
+}

@@ -1,0 +1,124 @@
+use std::arch::x86_64::*;
+
+use super::{Block, InstructionSet, LANES};
+
+/// Each set comes with the features that its `#[target_feature]` function enables.
+pub(super) fn available() -> Vec<InstructionSet> {
+    let avx2 = is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("popcnt");
+    // VBMI2 also rules out the early processors that slow down when AVX-512 is used.
+    let avx512 =
+        avx2 && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
+    let mut sets = vec![InstructionSet::Sse2];
+    sets.extend(avx2.then_some(InstructionSet::Avx2));
+    sets.extend(avx512.then_some(InstructionSet::Avx512));
+    sets
+}
+
+/// SSE2 and AVX2 differ only in width and in the names of their instructions.
+macro_rules! block_of_registers {
+    ($name:ident: [$register:ty; $count:literal],
+     $splat:ident, $equal:ident, $or:ident, $min:ident, $bits:ident) => {
+        #[derive(Clone, Copy)]
+        pub(crate) struct $name([$register; $count]);
+
+        impl Block for $name {
+            #[inline(always)]
+            unsafe fn load(bytes: &[u8; LANES]) -> Self {
+                // SAFETY: the registers are 64 bytes in all, and any bits are valid in them.
+                Self(unsafe {
+                    bytes
+                        .as_ptr()
+                        .cast::<[$register; $count]>()
+                        .read_unaligned()
+                })
+            }
+
+            #[inline(always)]
+            fn any_of<const N: usize>(self, wanted: [u8; N]) -> u64 {
+                let mut mask = 0;
+                for (part, bytes) in self.0.into_iter().enumerate() {
+                    // SAFETY: `load` was promised this instruction set.
+                    let bits = unsafe {
+                        let mut hits = $splat(0);
+                        for byte in wanted {
+                            hits = $or(hits, $equal(bytes, $splat(byte as i8)));
+                        }
+                        $bits(hits)
+                    };
+                    mask |= u64::from(bits as u32) << (part * LANES / $count);
+                }
+                mask
+            }
+
+            #[inline(always)]
+            fn controls(self) -> u64 {
+                let mut mask = 0;
+                for (part, bytes) in self.0.into_iter().enumerate() {
+                    // SAFETY: `load` was promised this instruction set.
+                    let bits = unsafe { $bits($equal($min(bytes, $splat(0x1f)), bytes)) };
+                    mask |= u64::from(bits as u32) << (part * LANES / $count);
+                }
+                mask
+            }
+        }
+    };
+}
+
+block_of_registers!(Sse2: [__m128i; 4],
+    _mm_set1_epi8, _mm_cmpeq_epi8, _mm_or_si128, _mm_min_epu8, _mm_movemask_epi8);
+block_of_registers!(Avx2: [__m256i; 2],
+    _mm256_set1_epi8, _mm256_cmpeq_epi8, _mm256_or_si256, _mm256_min_epu8, _mm256_movemask_epi8);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Avx512(__m512i);
+
+const PLACES: [u8; LANES] = {
+    let mut places = [0; LANES];
+    let mut place = 0;
+    while place < LANES {
+        places[place] = place as u8;
+        place += 1;
+    }
+    places
+};
+
+impl Block for Avx512 {
+    #[inline(always)]
+    unsafe fn load(bytes: &[u8; LANES]) -> Self {
+        // SAFETY: 64 readable bytes, and the caller promises the instruction set.
+        Self(unsafe { _mm512_loadu_si512(bytes.as_ptr().cast()) })
+    }
+
+    #[inline(always)]
+    fn any_of<const N: usize>(self, wanted: [u8; N]) -> u64 {
+        let mut mask = 0;
+        for byte in wanted {
+            // SAFETY: `load` was promised this instruction set.
+            mask |= unsafe { _mm512_cmpeq_epi8_mask(self.0, _mm512_set1_epi8(byte as i8)) };
+        }
+        mask
+    }
+
+    #[inline(always)]
+    fn controls(self) -> u64 {
+        // SAFETY: `load` was promised this instruction set.
+        unsafe { _mm512_cmplt_epu8_mask(self.0, _mm512_set1_epi8(0x20)) }
+    }
+
+    #[inline(always)]
+    fn write_places(self, mask: u64, base: u16, out: &mut [u16; LANES]) {
+        // SAFETY: `load` was promised this instruction set, and each store fills half of `out`.
+        unsafe {
+            let places = _mm512_maskz_compress_epi8(mask, Self::load(&PLACES).0);
+            let base = _mm512_set1_epi16(base as i16);
+            let low = _mm512_cvtepu8_epi16(_mm512_castsi512_si256(places));
+            _mm512_storeu_si512(out.as_mut_ptr().cast(), _mm512_add_epi16(low, base));
+            if mask.count_ones() > 32 {
+                let high = _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(places));
+                _mm512_storeu_si512(out[32..].as_mut_ptr().cast(), _mm512_add_epi16(high, base));
+            }
+        }
+    }
+}
