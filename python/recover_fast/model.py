@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,6 +10,13 @@ from msgspec import Struct
 class Client(StrEnum):
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
+    CURSOR = "cursor"
+    CLINE = "cline"
+    OPENCODE = "opencode"
+    GEMINI_CLI = "gemini-cli"
+    COPILOT = "copilot"
+    VSCODE_COPILOT = "vscode-copilot"
+    OPENCLAW = "openclaw"
 
 
 class Kind(StrEnum):
@@ -85,7 +93,7 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     """What one read of a source established, whichever client wrote it."""
 
     stamp: Stamp | None
-    """Taken before the first byte; None if the file could not be opened."""
+    """Taken before the first byte; None if the file could not be opened, and for rows."""
     bytes: int
     """Bytes read, after decompression."""
     lines: int
@@ -148,3 +156,71 @@ class Transcript(Struct, frozen=True, array_like=True, gc=False):
     @property
     def cwd(self) -> str | None:
         return self.cwds[0] if self.cwds else None
+
+    @property
+    def size(self) -> int:
+        """Bytes as stored: a compressed file's compressed size, or those of a session's rows."""
+        stamp = self.reading.stamp
+        return stamp.size if stamp else self.reading.bytes
+
+
+class Session(Struct, frozen=True, gc=False):
+    """One conversation, however many files or stores hold it."""
+
+    client: Client
+    id: str
+    """For a subagent that shares its main session's id, its agent id."""
+    kind: Kind
+    title: str | None
+    cwd: str | None
+    started_at: datetime | None
+    updated_at: datetime | None
+    bytes: int
+    path: str
+    archived: bool
+    parent_id: str | None
+    """The session that spawned this subagent."""
+    forked_from: str | None
+    transcripts: tuple[Transcript, ...]
+    """The one at `path`, which is the one to read, comes first."""
+
+
+class EventKind(StrEnum):
+    USER = "user"
+    """What a person typed, or the task given to a subagent."""
+    ASSISTANT = "assistant"
+    THOUGHT = "thought"
+    TOOL_CALL = "tool_call"
+    TOOL_RESULT = "tool_result"
+    COMPACTION = "compaction"
+    """Its text is the summary, where that can be read."""
+    SYSTEM = "system"
+    """Whatever the client injected or reported: context, reminders, errors."""
+
+
+class Image(Struct, frozen=True, gc=False):
+    media_type: str
+    base64: str
+
+
+class Event(Struct, gc=False):
+    """One step of a conversation, the same for every client."""
+
+    kind: EventKind
+    time: datetime | None = None
+    text: str = ""
+    """For a tool call, its argument values, one a line. Never base64, and never JSON keys."""
+    tool: str | None = None
+    call_id: str | None = None
+    failed: bool = False
+    arguments: Any = None
+    """A tool call's input, decoded: usually a dict, for some tools a string."""
+    details: Any = None
+    """What else the client recorded about a tool's result, such as a diff, in its own shape."""
+    images: tuple[Image, ...] = ()
+    subagent: str | None = None
+    """Set where a subagent's steps are stored inside its parent's transcript."""
+    node: int = 0
+    """Its place in the conversation's `Tree`. Node 0 is on every branch."""
+    rewound: bool = False
+    """It is not on the live branch. Readers leave this alone: it follows from `node`."""

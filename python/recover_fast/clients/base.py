@@ -1,14 +1,18 @@
 """What a client module provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from recover_fast.model import Client, Reading, Transcript
+from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts
 from recover_fast.system.home import Home
-from recover_fast.system.native import scan_files
+from recover_fast.system.native import RecordStream, scan_files
 from recover_fast.system.settings import Settings
+from recover_fast.system.times import moment
+
+if TYPE_CHECKING:
+    from recover_fast.clients.reading import Conversation, ReadContext
 
 F = TypeVar("F", bound=Facts)
 
@@ -16,7 +20,7 @@ TITLE_CHARACTERS = 200
 
 
 class Adapter(ABC):
-    """Knows one client's files."""
+    """Knows one client's files. Every run imports it, so it imports its reader only when asked."""
 
     client: Client
 
@@ -31,6 +35,74 @@ class Adapter(ABC):
     @abstractmethod
     def describe(self, paths: Sequence[str], settings: Settings) -> list[Transcript]:
         """The transcripts in these files. A file that cannot be read gives one that says so."""
+
+    @abstractmethod
+    def read(self, session: Session, context: "ReadContext") -> "Conversation":
+        """Every event of the session once, in order, abandoned branches included.
+
+        May raise OSError or ValueError, now or while the events are read, if nothing more can be.
+        """
+
+    @abstractmethod
+    def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
+        """The transcript's own records as JSON, in pieces that each end in a newline."""
+
+    def companions(self, path: str) -> Sequence[str] | None:
+        """The other files and folders, present or not, on which describing `path` depends.
+
+        The cache watches them too. None if they cannot be listed: `path` is then never cached.
+        """
+        return ()
+
+    def text_files(self, path: str) -> Sequence[str] | None:
+        """Files whose bytes hold, as JSON strings or plain text, all the text of `path`'s events.
+
+        Search skips `path` if none of them has a match. None, as for a database, never skips.
+        """
+        return None
+
+    def preference(self, transcript: Transcript) -> int:
+        """Of several transcripts of one session the highest is read; among equals, the newest."""
+        return 0
+
+    def sessions(self, transcripts: Sequence[Transcript], settings: Settings) -> list[Session]:
+        """One session for each conversation among this client's transcripts."""
+        groups: dict[tuple[str, str | None], list[Transcript]] = {}
+        for transcript in transcripts:
+            if transcript.session_id and transcript.kind is not Kind.OTHER:
+                key = (transcript.session_id, transcript.agent_id)
+                groups.setdefault(key, []).append(transcript)
+        return [self._session(key[0], group) for key, group in groups.items()]
+
+    def _session(self, session_id: str, group: list[Transcript]) -> Session:
+        if len(group) > 1:
+            group.sort(key=self._rank, reverse=True)
+        best = group[0]
+        title, cwd, started_at, size = best.title, best.cwd, best.started_at, best.size
+        for other in group[1:]:
+            title, cwd, size = title or other.title, cwd or other.cwd, size + other.size
+            started_at = min(filter(None, (started_at, other.started_at)), default=None)
+        stamp = best.reading.stamp
+        return Session(
+            self.client,
+            best.agent_id or session_id,
+            best.kind,
+            title,
+            cwd,
+            started_at,
+            best.updated_at or moment(stamp and stamp.mtime_ns // 1_000_000),
+            size,
+            best.path,
+            best.archived,
+            best.parent_id or (session_id if best.agent_id else None),
+            best.forked_from,
+            tuple(group),
+        )
+
+    def _rank(self, transcript: Transcript) -> tuple[bool, int, float, int]:
+        updated = transcript.updated_at.timestamp() if transcript.updated_at else 0
+        records = transcript.reading.records
+        return records > 0, self.preference(transcript), updated, records
 
 
 class FoldingAdapter(Adapter, Generic[F]):
@@ -48,3 +120,10 @@ class FoldingAdapter(Adapter, Generic[F]):
             self.identify(path, reading, facts)
             for path, (reading, facts) in zip(paths, summaries, strict=True)
         ]
+
+    def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
+        stream = RecordStream(transcript.path, self.facts, settings, repair=False)
+        return (lines for lines, _ in stream)
+
+    def text_files(self, path: str) -> Sequence[str] | None:
+        return (path,)

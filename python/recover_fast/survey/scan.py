@@ -66,7 +66,7 @@ def _row(transcript: Transcript) -> ScannedFile:
         transcript.session_id,
         transcript.agent_id,
         transcript.cwd,
-        reading.stamp.size if reading.stamp else reading.bytes,
+        transcript.size,
         reading.records,
         transcript.tool_calls,
         reading.status,

@@ -1,6 +1,6 @@
 """The typed face of the Rust scanner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
@@ -17,6 +17,8 @@ F = TypeVar("F", bound=Facts)
 
 VERSION = _native.__version__
 vector_level = _native.vector_level
+Query = _native.Query
+decompress_zstd = _native.decompress_zstd
 
 repair_json = _native.repair_json
 """Makes a JSON text acceptable to msgspec: drops a BOM, and turns each lone surrogate escape and
@@ -51,6 +53,42 @@ def scan_files(
     results: list[tuple[Reading, F]]
     results = decoder.decode(_native.scan(paths, msgspec.msgpack.encode(request), progress))
     return results
+
+
+class _StreamRequest(Struct):
+    record_marks: tuple[tuple[str, ...], ...]
+    limits: ScanLimits
+    until: int | None
+    repair: bool
+
+
+class RecordStream:
+    """The whole records of a JSON Lines file, plain or `.zst`, a batch at a time.
+
+    A batch is its records, one a line, and their numbers in the file, counted from 0. `until`
+    leaves out the lines that start at or after that byte. `repair` is as `repair_json`. With a
+    `query`, records that cannot match it are left out. Raises OSError if the file cannot be opened.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        facts: type[Facts],
+        settings: Settings,
+        *,
+        until: int | None = None,
+        repair: bool = True,
+        query: _native.Query | None = None,
+    ) -> None:
+        request = _StreamRequest(facts.record_marks, settings.limits, until, repair)
+        self._stream = _native.RecordStream(path, msgspec.msgpack.encode(request), query)
+
+    def __iter__(self) -> Iterator[tuple[bytes, list[int]]]:
+        return iter(self._stream.next_batch, None)
+
+    def reading(self) -> Reading:
+        """How the read has gone so far."""
+        return msgspec.msgpack.decode(self._stream.reading(), type=Reading)
 
 
 @cache

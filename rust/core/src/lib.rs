@@ -10,5 +10,8 @@ pub mod limits;
 pub mod lines;
 pub mod pool;
 pub mod scan;
+pub mod search;
 pub mod source;
+pub mod stream;
+pub mod tuning;
 pub mod vector;

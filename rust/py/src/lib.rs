@@ -1,6 +1,7 @@
 //! `recover_fast._native`: bindings and nothing else. Its types are in `_native.pyi`.
 
 mod filesystem;
+mod reading;
 
 use std::path::PathBuf;
 
@@ -9,7 +10,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use recover_fast_core::json::text;
 use recover_fast_core::pool::{self, Progress};
-use recover_fast_core::scan::{Scanner, Tuning};
+use recover_fast_core::scan::Scanner;
+use recover_fast_core::source;
+use recover_fast_core::tuning::Tuning;
 use recover_fast_core::vector::Level;
 
 fn invalid(error: impl ToString) -> PyErr {
@@ -75,6 +78,12 @@ fn repair_json<'py>(py: Python<'py>, document: &[u8]) -> Bound<'py, PyBytes> {
 }
 
 #[pyfunction]
+fn decompress_zstd<'py>(py: Python<'py>, data: &[u8], limit: u64) -> PyResult<Bound<'py, PyBytes>> {
+    let bytes = source::decompress(data, limit).map_err(invalid)?;
+    Ok(PyBytes::new(py, &bytes))
+}
+
+#[pyfunction]
 fn vector_level() -> String {
     Level::best().name()
 }
@@ -85,5 +94,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(scan, module)?)?;
     module.add_function(wrap_pyfunction!(repair_json, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)?;
+    module.add_function(wrap_pyfunction!(decompress_zstd, module)?)?;
+    module.add_class::<reading::Query>()?;
+    module.add_class::<reading::RecordStream>()?;
     filesystem::add_to(module)
 }

@@ -2,13 +2,16 @@
 
 import os
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
-from recover_fast.model import Client, Kind, Reading, Transcript
+from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Expect, Facts, count, distinct, first, last, starts_with, where
 from recover_fast.system.home import Home
 from recover_fast.system.times import moment
+
+if TYPE_CHECKING:
+    from recover_fast.clients.reading import Conversation, ReadContext
 
 SESSION_ID = ("sessionId", "session_id")
 SIDECHAIN = ("isSidechain", "is_sidechain")
@@ -72,6 +75,11 @@ class ClaudeCode(FoldingAdapter[ClaudeFacts]):
 
     def claims(self, path: str) -> bool:
         return path.endswith(".jsonl")
+
+    def read(self, session: Session, context: "ReadContext") -> "Conversation":
+        from recover_fast.clients.claude_code.reader import read
+
+        return read(session, context)
 
     def identify(self, path: str, reading: Reading, facts: ClaudeFacts) -> Transcript:
         kind, session_id, agent_id = _identity(path, reading, facts)

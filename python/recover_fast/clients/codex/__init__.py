@@ -2,13 +2,16 @@
 
 import os
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
-from recover_fast.model import Client, Kind, Reading, Transcript
+from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
 from recover_fast.system.home import Home
 from recover_fast.system.times import moment
+
+if TYPE_CHECKING:
+    from recover_fast.clients.reading import Conversation, ReadContext
 
 ROLLOUT_NAME = re.compile(
     r"rollout-[0-9T-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?", re.IGNORECASE
@@ -70,6 +73,11 @@ class Codex(FoldingAdapter[CodexFacts]):
     def claims(self, path: str) -> bool:
         name = path.rpartition(os.sep)[2]
         return name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst"))
+
+    def read(self, session: Session, context: "ReadContext") -> "Conversation":
+        from recover_fast.clients.codex.reader import read
+
+        return read(session, context)
 
     def identify(self, path: str, reading: Reading, facts: CodexFacts) -> Transcript:
         folder, name = os.path.split(path)

@@ -5,7 +5,7 @@
 //! the next.
 
 use super::{Input, byte_at};
-use crate::vector::{self, Block, InstructionSet, LANES, Level};
+use crate::vector::{Block, Kernel, LANES, Level};
 
 /// Small enough that the bytes and their stops are still in the first-level cache when walked.
 const CHUNK: usize = 16 << 10;
@@ -82,20 +82,7 @@ impl Stops {
     fn list_next_chunk(&mut self, bytes: &[u8]) {
         self.base = self.end;
         self.end = bytes.len().min(self.base + CHUNK);
-        // SAFETY: a `Level` exists only for an instruction set that this processor has.
-        unsafe {
-            match self.level.0 {
-                InstructionSet::Portable => self.list::<vector::Portable>(bytes),
-                #[cfg(target_arch = "x86_64")]
-                InstructionSet::Sse2 => self.list::<vector::x86::Sse2>(bytes),
-                #[cfg(target_arch = "x86_64")]
-                InstructionSet::Avx2 => self.list_avx2(bytes),
-                #[cfg(target_arch = "x86_64")]
-                InstructionSet::Avx512 => self.list_avx512(bytes),
-                #[cfg(target_arch = "aarch64")]
-                InstructionSet::Neon => self.list::<vector::neon::Neon>(bytes),
-            }
-        }
+        self.level.run(ListChunk { stops: self, bytes });
         let whole_characters = character_start(bytes, self.base)..character_start(bytes, self.end);
         if bytes
             .get(whole_characters)
@@ -104,31 +91,25 @@ impl Stops {
             self.suspect_until = self.end;
         }
     }
+}
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,popcnt")]
-    fn list_avx2(&mut self, bytes: &[u8]) {
-        // SAFETY: this function is compiled for, and only called with, that instruction set.
-        unsafe { self.list::<vector::x86::Avx2>(bytes) }
-    }
+struct ListChunk<'a> {
+    stops: &'a mut Stops,
+    bytes: &'a [u8],
+}
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,popcnt")]
-    fn list_avx512(&mut self, bytes: &[u8]) {
-        // SAFETY: this function is compiled for, and only called with, that instruction set.
-        unsafe { self.list::<vector::x86::Avx512>(bytes) }
-    }
+impl Kernel for ListChunk<'_> {
+    type Output = ();
 
-    /// # Safety
-    /// The processor must have the instruction set of `B`.
     #[inline(always)]
-    unsafe fn list<B: Block>(&mut self, bytes: &[u8]) {
-        let (blocks, rest) = bytes[self.base..self.end].as_chunks::<LANES>();
+    unsafe fn run<B: Block>(self) {
+        let Self { stops: list, bytes } = self;
+        let (blocks, rest) = bytes[list.base..list.end].as_chunks::<LANES>();
         let mut padded = [b' '; LANES];
         padded[..rest.len()].copy_from_slice(rest);
         let last_block = &[padded][..usize::from(!rest.is_empty())];
 
-        let (mut count, mut carry, mut offset) = (0, self.carry, 0);
+        let (mut count, mut carry, mut offset) = (0, list.carry, 0);
         for run in [blocks, last_block] {
             for block in run {
                 // SAFETY: the caller's promise.
@@ -138,17 +119,17 @@ impl Stops {
                 let mut stops = quotes & !escaped | block.controls();
                 let unusual = escaped & !(quotes | backslashes | block.any_of(*b"ntr"));
                 if unusual != 0 {
-                    let at = self.base + offset;
-                    stops |= invalid_escapes(bytes, at, unusual, &mut self.respelled);
+                    let at = list.base + offset;
+                    stops |= invalid_escapes(bytes, at, unusual, &mut list.respelled);
                 }
                 // SAFETY: each block adds at most `LANES` stops, so `count` is at most `CHUNK`.
-                let out = unsafe { &mut *self.places.as_mut_ptr().add(count).cast() };
+                let out = unsafe { &mut *list.places.as_mut_ptr().add(count).cast() };
                 block.write_places(stops, offset as u16, out);
                 count += stops.count_ones() as usize;
                 offset += LANES;
             }
         }
-        (self.count, self.carry) = (count, carry);
+        (list.count, list.carry) = (count, carry);
     }
 }
 

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::json::{Captures, Input, Selector, Walker, byte_at, text};
 use crate::limits::Limits;
+use crate::source::Block;
 
 pub use salvage::RecordMarks;
 pub use tally::{Damage, DamageKind, Tally};
@@ -17,8 +18,8 @@ pub struct Record<'a> {
     pub bytes: &'a [u8],
     pub span: Range<usize>,
     pub captures: &'a mut Captures,
-    /// Counted from 1, at the first line that the tally saw.
-    pub line: u64,
+    /// How many records the tally saw before it.
+    pub number: u64,
 }
 
 /// Receives each record once, in order.
@@ -58,6 +59,28 @@ impl<S: Sink> Lines<'_, S> {
             }
             start = end + 1;
         }
+    }
+
+    /// Reads what starts in the first `length` bytes of a stream. False once that is done.
+    pub fn read_block(&mut self, block: Block, length: u64, is_file_start: bool) -> bool {
+        match block {
+            Block::Lines { offset, .. } | Block::TooLong { offset, .. } if offset >= length => {
+                return false;
+            }
+            Block::Lines { bytes, offset } => {
+                let until = (bytes.len() as u64).min(length - offset) as usize;
+                self.read(&Input::new(bytes), 0..until, is_file_start && offset == 0);
+                if offset + until as u64 == length {
+                    return false;
+                }
+            }
+            Block::TooLong { unterminated, .. } => {
+                self.tally.skipped_line(self.rules.limits, unterminated);
+            }
+            Block::Bounded => self.tally.bounded = true,
+            Block::Pending => {}
+        }
+        !self.tally.bounded
     }
 
     /// Reads one line and gives the place of its end.
@@ -108,12 +131,12 @@ impl<S: Sink> Lines<'_, S> {
     /// Hands on the record that was walked last.
     #[inline(always)]
     fn emit(&mut self, bytes: &[u8], span: Range<usize>) {
-        self.tally.records += 1;
         self.sink.record(Record {
             bytes,
             span,
             captures: &mut self.walker.captures,
-            line: self.tally.line_number,
+            number: self.tally.records,
         });
+        self.tally.records += 1;
     }
 }

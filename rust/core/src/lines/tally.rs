@@ -74,7 +74,7 @@ impl Tally {
     }
 
     /// Counts a line that was too long to be buffered.
-    pub fn skipped_line(&mut self, limits: &Limits, unterminated: bool) {
+    pub(super) fn skipped_line(&mut self, limits: &Limits, unterminated: bool) {
         if self.begin_line(limits) {
             self.damaged(DamageKind::TooLong);
             self.unterminated = unterminated;

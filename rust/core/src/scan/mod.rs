@@ -5,7 +5,6 @@ mod summary;
 
 use std::io;
 use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rayon::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
@@ -16,13 +15,10 @@ use crate::limits::Limits;
 use crate::lines::RecordMarks;
 use crate::pool::{PerThread, Progress};
 use crate::source::{LongLineTurn, Source};
-use crate::vector::Level;
+use crate::tuning::Tuning;
 use part::{Part, Worker};
 
-pub use summary::Summary;
-
-/// A file written more recently than this may be written again, so it is not mapped.
-const IDLE: Duration = Duration::from_secs(60);
+pub use summary::{Faults, Reading, Summary};
 
 #[derive(Deserialize)]
 pub struct Request {
@@ -31,28 +27,6 @@ pub struct Request {
     pub limits: Limits,
     pub sha256: bool,
     pub pattern: Option<String>,
-}
-
-/// How the work is cut up. No choice here changes a result.
-#[derive(Clone, Copy, Debug)]
-pub struct Tuning {
-    pub level: Level,
-    pub read_bytes: usize,
-    pub window_bytes: usize,
-    pub map_from_bytes: u64,
-    pub smallest_part_bytes: u64,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self {
-            level: Level::best(),
-            read_bytes: 128 << 10,
-            window_bytes: 4 << 20,
-            map_from_bytes: 1 << 20,
-            smallest_part_bytes: 8 << 20,
-        }
-    }
 }
 
 pub struct Scanner {
@@ -96,7 +70,10 @@ impl Scanner {
             };
             progress.add_file();
             finish(summary.unwrap_or_else(|error| {
-                Summary::unopened(&error, Facts::new(&self.plan, &self.limits))
+                (
+                    Reading::unopened(&error),
+                    Facts::new(&self.plan, &self.limits),
+                )
             }))
         });
         files.collect()
@@ -111,35 +88,20 @@ impl Scanner {
             false => self.in_parts(&source, workers),
         };
         let part = part.unwrap_or_else(|| workers.with(|worker| worker.read_whole(&source)));
-        Ok(Summary::new(part, source.stamp, source.has_changed(path)))
+        Ok(part.summary(source.stamp, source.has_changed(path)))
     }
 
     /// None if only a read from the start can tell where the limit on records falls.
     fn in_parts(&self, source: &Source, workers: &PerThread<Worker>) -> Option<Part> {
-        let size = source.stamp.size;
-        let mapped = size >= self.tuning.map_from_bytes && is_idle(source);
-        // Several parts a thread even out their speeds; many more would each waste time
-        // looking for their first line.
-        let most = rayon::current_num_threads() as u64 * 4;
-        let count = (size / self.tuning.smallest_part_bytes).clamp(1, most);
-        let read = |number: u64| {
-            let edge = |number| (u128::from(size) * u128::from(number) / u128::from(count)) as u64;
-            workers.with(|worker| worker.read_part(source, edge(number)..edge(number + 1), mapped))
-        };
-        if count == 1 {
-            return Some(read(0));
+        let mapped = source.stamp.size >= self.tuning.map_from_bytes;
+        let read = |starts| workers.with(|worker| worker.read_part(source, starts, mapped));
+        let parts = self.tuning.parts(source.stamp.size);
+        if parts.len() == 1 {
+            return Some(read(0..source.stamp.size));
         }
-        let parts = (0..count as usize).into_par_iter().with_max_len(1);
         let whole = parts
-            .map(|number| read(number as u64))
+            .map(read)
             .reduce_with(|earlier, later| earlier.followed_by(later, &self.plan))?;
         (!whole.tally.bounded && whole.tally.lines <= self.limits.file_records).then_some(whole)
     }
-}
-
-fn is_idle(source: &Source) -> bool {
-    let written = UNIX_EPOCH + Duration::from_nanos(source.stamp.mtime_ns.max(0) as u64);
-    SystemTime::now()
-        .duration_since(written)
-        .is_ok_and(|age| age > IDLE)
 }

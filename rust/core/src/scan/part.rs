@@ -6,12 +6,12 @@ use std::ops::Range;
 use regex::bytes::Regex;
 use sha2::{Digest, Sha256};
 
-use super::Scanner;
+use super::{Faults, Reading, Scanner, Summary};
 use crate::facts::{Facts, Folder, Plan};
-use crate::json::{Input, Walker};
+use crate::json::Walker;
 use crate::lines::{Lines, Record, Rules, Sink, Tally};
 use crate::pool::Progress;
-use crate::source::{self, Block, Blocks, Buffer, Source};
+use crate::source::{self, Block, Blocks, Buffer, Map, Source, Stamp};
 
 /// What the lines that start in one stretch of a file hold.
 pub(super) struct Part {
@@ -31,6 +31,26 @@ impl Part {
         self.matched |= later.matched;
         self.error = self.error.or(later.error);
         self
+    }
+
+    /// For a part that is the whole file.
+    pub fn summary(self, stamp: Stamp, changed: bool) -> Summary {
+        let is_whole = !changed && !self.tally.bounded && self.error.is_none();
+        let hex = |digest: [u8; 32]| digest.map(|byte| format!("{byte:02x}")).concat();
+        let reading = Reading {
+            stamp: Some(stamp),
+            bytes: self.bytes,
+            lines: self.tally.lines,
+            records: self.tally.records,
+            faults: Faults {
+                changed,
+                violations: self.facts.violations(),
+                ..Faults::new(self.tally, self.error.as_ref())
+            },
+            sha256: self.sha256.filter(|_| is_whole).map(hex),
+            matched: self.matched,
+        };
+        (reading, self.facts)
     }
 }
 
@@ -83,7 +103,7 @@ impl<'a> Worker<'a> {
             stream: source.stored(0),
             hasher: self.scanner.sha256.then(Sha256::new),
         };
-        let read = source::text(&mut stored, source.compressed && source.stamp.size > 0)
+        let read = source::text(&mut stored, source.compressed)
             .and_then(|mut text| self.read_stream(&mut text, u64::MAX, true));
         let mut part = self.finish(self.buffer.position(), read);
         part.sha256 = stored.hasher.map(|hasher| hasher.finalize().into());
@@ -103,12 +123,8 @@ impl<'a> Worker<'a> {
         self.finish(length, read)
     }
 
-    #[cfg(target_os = "linux")]
     fn read_mapped(&mut self, source: &Source, starts: Range<u64>) -> Option<io::Result<()>> {
-        let window = self.scanner.tuning.window_bytes;
-        let map = source::guard_is_active()
-            .then(|| source::Map::new(source, window, self.progress))
-            .flatten()?;
+        let map = Map::new(source, self.scanner.tuning.window_bytes, self.progress)?;
         let (input, until) = (map.input(), starts.end as usize);
         let start = match starts.start as usize {
             0 => 0,
@@ -125,12 +141,6 @@ impl<'a> Worker<'a> {
             true => Err(io::Error::other("Part of the file could not be read")),
             false => Ok(()),
         })
-    }
-
-    /// Elsewhere, reading is as fast as mapping.
-    #[cfg(not(target_os = "linux"))]
-    fn read_mapped(&mut self, _: &Source, _: Range<u64>) -> Option<io::Result<()>> {
-        None
     }
 
     /// Reads the lines that start in the first `length` bytes of `stream`.
@@ -152,23 +162,12 @@ impl<'a> Worker<'a> {
             &mut self.collector,
         );
         let mut blocks = Blocks::new(stream, &mut self.buffer, limits, long_line_turn);
-        while !lines.tally.bounded && !self.progress.is_cancelled() {
-            match blocks.next_block()? {
-                Some(Block::Lines { bytes, offset }) if offset < length => {
-                    let until = (bytes.len() as u64).min(length - offset) as usize;
-                    lines.read(&Input::new(bytes), 0..until, is_file_start && offset == 0);
-                    self.progress.add_bytes(until);
-                    if offset + until as u64 == length {
-                        break;
-                    }
-                }
-                Some(Block::TooLong {
-                    offset,
-                    unterminated,
-                }) if offset < length => lines.tally.skipped_line(limits, unterminated),
-                Some(Block::Bounded) => lines.tally.bounded = true,
-                Some(Block::Pending) => {}
-                _ => break,
+        while let Some(block) = blocks.next_block()? {
+            if let Block::Lines { bytes, .. } = block {
+                self.progress.add_bytes(bytes.len());
+            }
+            if !lines.read_block(block, length, is_file_start) || self.progress.is_cancelled() {
+                break;
             }
         }
         Ok(())

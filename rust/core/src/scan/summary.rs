@@ -4,10 +4,11 @@ use std::io;
 
 use serde::{Serialize, Serializer};
 
-use super::part::Part;
 use crate::facts::Facts;
-use crate::lines::Damage;
+use crate::lines::{Damage, Tally};
 use crate::source::{self, Stamp};
+
+pub type Summary = (Reading, Facts);
 
 /// Everything that kept a read from being clean.
 #[derive(Debug, Default, PartialEq, Serialize)]
@@ -23,8 +24,24 @@ pub struct Faults {
     pub damage: Vec<Damage>,
 }
 
-#[derive(Debug, PartialEq)]
-pub struct Summary {
+impl Faults {
+    pub(crate) fn new(tally: Tally, error: Option<&io::Error>) -> Self {
+        Self {
+            error: error.map(source::describe),
+            changed: false,
+            bounded: tally.bounded,
+            bad_lines: tally.bad_lines,
+            long_lines: tally.long_lines,
+            torn_tail: tally.ends_in_bad_line(),
+            unterminated: tally.unterminated,
+            violations: 0,
+            damage: tally.damage,
+        }
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Reading {
     pub stamp: Option<Stamp>,
     pub bytes: u64,
     pub lines: u64,
@@ -32,65 +49,29 @@ pub struct Summary {
     pub faults: Faults,
     pub sha256: Option<String>,
     pub matched: bool,
-    pub facts: Facts,
 }
 
-impl Summary {
-    pub(super) fn new(part: Part, stamp: Stamp, changed: bool) -> Self {
-        let tally = part.tally;
-        let is_whole = !changed && !tally.bounded && part.error.is_none();
-        let hex = |digest: [u8; 32]| digest.map(|byte| format!("{byte:02x}")).concat();
+impl Reading {
+    pub(super) fn unopened(error: &io::Error) -> Self {
         Self {
-            stamp: Some(stamp),
-            bytes: part.bytes,
-            lines: tally.lines,
-            records: tally.records,
-            faults: Faults {
-                error: part.error.as_ref().map(source::describe),
-                changed,
-                bounded: tally.bounded,
-                bad_lines: tally.bad_lines,
-                long_lines: tally.long_lines,
-                torn_tail: tally.ends_in_bad_line(),
-                unterminated: tally.unterminated,
-                violations: part.facts.violations(),
-                damage: tally.damage,
-            },
-            sha256: part.sha256.filter(|_| is_whole).map(hex),
-            matched: part.matched,
-            facts: part.facts,
-        }
-    }
-
-    pub(super) fn unopened(error: &io::Error, facts: Facts) -> Self {
-        Self {
-            stamp: None,
-            bytes: 0,
-            lines: 0,
-            records: 0,
-            faults: Faults {
-                error: Some(source::describe(error)),
-                ..Faults::default()
-            },
-            sha256: None,
-            matched: false,
-            facts,
+            faults: Faults::new(Tally::default(), Some(error)),
+            ..Self::default()
         }
     }
 }
 
-impl Serialize for Summary {
+impl Serialize for Reading {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let faults = Some(&self.faults).filter(|&faults| *faults != Faults::default());
-        let reading = (
-            self.stamp,
-            self.bytes,
-            self.lines,
-            self.records,
-            faults,
-            &self.sha256,
-            self.matched,
-        );
-        (reading, &self.facts).serialize(serializer)
+        let Self {
+            stamp,
+            bytes,
+            lines,
+            records,
+            sha256,
+            matched,
+            ..
+        } = self;
+        (stamp, bytes, lines, records, faults, sha256, matched).serialize(serializer)
     }
 }

@@ -5,11 +5,9 @@ use std::os::fd::AsRawFd;
 use std::ptr;
 
 use super::Source;
-use super::guard::Guard;
+use super::guard::{self, Guard};
 use crate::json::{Input, Pager};
 use crate::pool::Progress;
-
-pub use super::guard::is_active as guard_is_active;
 
 /// A multiple of every page size in use.
 const ALIGNMENT: usize = 64 << 10;
@@ -38,8 +36,11 @@ pub struct Map<'a> {
 }
 
 impl<'a> Map<'a> {
-    /// None if the file has to be read instead. [`guard_is_active`] must have said yes.
+    /// None if the file has to be read instead.
     pub fn new(source: &Source, window: usize, progress: &'a Progress) -> Option<Self> {
+        if !source.is_idle() || !guard::is_active() {
+            return None;
+        }
         let length = usize::try_from(source.stamp.size).ok()?;
         let file = source.file.as_raw_fd();
         // SAFETY: a new mapping, at an address of the kernel's choice.

@@ -3,7 +3,7 @@
 mod blocks;
 #[cfg(target_os = "linux")]
 mod guard;
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), path = "no_map.rs")]
 mod map;
 mod stamp;
 
@@ -11,11 +11,14 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use blocks::{Block, Blocks, Buffer, LongLineTurn};
-#[cfg(target_os = "linux")]
-pub use map::{Map, guard_is_active};
+pub use map::Map;
 pub use stamp::Stamp;
+
+/// A file written more recently than this may be written again, so it is not mapped.
+const IDLE: Duration = Duration::from_secs(60);
 
 /// An open regular file. Only the bytes that it had when opened are ever read.
 pub struct Source {
@@ -42,7 +45,8 @@ impl Source {
         Ok(Self {
             file,
             stamp: Stamp::from(&metadata),
-            compressed: path.extension().is_some_and(|ending| ending == "zst"),
+            compressed: metadata.len() > 0
+                && path.extension().is_some_and(|ending| ending == "zst"),
         })
     }
 
@@ -51,6 +55,12 @@ impl Source {
         !path
             .symlink_metadata()
             .is_ok_and(|now| Stamp::from(&now) == self.stamp)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        let written = UNIX_EPOCH + Duration::from_nanos(self.stamp.mtime_ns.max(0) as u64);
+        let age = SystemTime::now().duration_since(written);
+        age.is_ok_and(|age| age > IDLE)
     }
 
     /// The stored bytes from `start` on. Any number of these can read at once.
@@ -100,6 +110,18 @@ pub fn text<'a>(
         true => Box::new(zstd::Decoder::new(stored)?),
         false => Box::new(stored),
     })
+}
+
+/// Decompresses a zstd value, which may not grow past `limit` bytes.
+pub fn decompress(stored: &[u8], limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut bounded = text(stored, true)?.take(limit.saturating_add(1));
+    if bounded.read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!(
+            "Larger than the limit of {limit} bytes"
+        )));
+    }
+    Ok(bytes)
 }
 
 /// An error in words for people, without Rust's "(os error 2)".

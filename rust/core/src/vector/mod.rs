@@ -1,18 +1,18 @@
 //! The few vector operations that the scanner needs, for each instruction set.
 
 #[cfg(target_arch = "aarch64")]
-pub(crate) mod neon;
+mod neon;
 #[cfg(target_arch = "x86_64")]
-pub(crate) mod x86;
+mod x86;
 
 pub(crate) const LANES: usize = 64;
 
 /// An instruction set that this processor is known to have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Level(pub(crate) InstructionSet);
+pub struct Level(InstructionSet);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum InstructionSet {
+enum InstructionSet {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Sse2,
@@ -44,6 +44,34 @@ impl Level {
     pub fn name(self) -> String {
         format!("{:?}", self.0).to_lowercase()
     }
+
+    pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        // SAFETY: a `Level` exists only for an instruction set that this processor has.
+        unsafe {
+            match self.0 {
+                InstructionSet::Portable => kernel.run::<Portable>(),
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Sse2 => kernel.run::<x86::Sse2>(),
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Avx2 => x86::run_avx2(kernel),
+                #[cfg(target_arch = "x86_64")]
+                InstructionSet::Avx512 => x86::run_avx512(kernel),
+                #[cfg(target_arch = "aarch64")]
+                InstructionSet::Neon => kernel.run::<neon::Neon>(),
+            }
+        }
+    }
+}
+
+/// A loop written once, and compiled for each instruction set.
+pub(crate) trait Kernel {
+    type Output;
+
+    /// Must be `#[inline(always)]`, to be compiled with its caller's instruction set.
+    ///
+    /// # Safety
+    /// The processor must have the instruction set of `B`.
+    unsafe fn run<B: Block>(self) -> Self::Output;
 }
 
 /// 64 bytes in registers. Bit `n` of a mask speaks of byte `n`.
@@ -56,8 +84,14 @@ pub(crate) trait Block: Copy {
 
     fn any_of<const N: usize>(self, wanted: [u8; N]) -> u64;
 
+    /// The bytes that equal `value` in the bits of `care`.
+    fn matching(self, care: u8, value: u8) -> u64;
+
     /// The bytes below 0x20.
-    fn controls(self) -> u64;
+    #[inline(always)]
+    fn controls(self) -> u64 {
+        self.matching(0xe0, 0)
+    }
 
     /// Writes `base` plus the place of each set bit. Later entries of `out` may be overwritten.
     #[inline(always)]
@@ -76,7 +110,7 @@ pub(crate) trait Block: Copy {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Portable([u8; LANES]);
+struct Portable([u8; LANES]);
 
 impl Portable {
     fn mask(self, test: impl Fn(u8) -> bool) -> u64 {
@@ -94,7 +128,20 @@ impl Block for Portable {
         self.mask(|byte| wanted.contains(&byte))
     }
 
-    fn controls(self) -> u64 {
-        self.mask(|byte| byte < 0x20)
+    fn matching(self, care: u8, value: u8) -> u64 {
+        self.mask(|byte| byte & care == value)
     }
+}
+
+/// Asks for the bytes some way after `bytes`. The processor's own prefetcher stops at each page.
+#[inline(always)]
+pub(crate) fn prefetch_ahead(bytes: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is only a hint, and never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(bytes.as_ptr().wrapping_add(4096).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = bytes;
 }

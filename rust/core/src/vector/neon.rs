@@ -3,7 +3,7 @@ use std::arch::aarch64::*;
 use super::{Block, LANES};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Neon([uint8x16_t; 4]);
+pub(super) struct Neon([uint8x16_t; 4]);
 
 /// NEON has no instruction for this: weigh each lane by its bit, then add neighbours up.
 #[inline(always)]
@@ -35,11 +35,12 @@ impl Block for Neon {
     }
 
     #[inline(always)]
-    fn controls(self) -> u64 {
+    fn matching(self, care: u8, value: u8) -> u64 {
         // SAFETY: every aarch64 target has NEON.
         to_mask(
-            self.0
-                .map(|bytes| unsafe { vcltq_u8(bytes, vdupq_n_u8(0x20)) }),
+            self.0.map(|bytes| unsafe {
+                vceqq_u8(vandq_u8(bytes, vdupq_n_u8(care)), vdupq_n_u8(value))
+            }),
         )
     }
 }

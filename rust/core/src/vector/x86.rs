@@ -1,6 +1,6 @@
 use std::arch::x86_64::*;
 
-use super::{Block, InstructionSet, LANES};
+use super::{Block, InstructionSet, Kernel, LANES};
 
 /// Each set comes with the features that its `#[target_feature]` function enables.
 pub(super) fn available() -> Vec<InstructionSet> {
@@ -16,12 +16,24 @@ pub(super) fn available() -> Vec<InstructionSet> {
     sets
 }
 
+#[target_feature(enable = "avx2,bmi1,popcnt")]
+pub(super) fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
+    // SAFETY: this function can only be called where there is AVX2.
+    unsafe { kernel.run::<Avx2>() }
+}
+
+#[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,popcnt")]
+pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
+    // SAFETY: this function can only be called where there is AVX-512.
+    unsafe { kernel.run::<Avx512>() }
+}
+
 /// SSE2 and AVX2 differ only in width and in the names of their instructions.
 macro_rules! block_of_registers {
     ($name:ident: [$register:ty; $count:literal],
-     $splat:ident, $equal:ident, $or:ident, $min:ident, $bits:ident) => {
+     $splat:ident, $equal:ident, $or:ident, $and:ident, $bits:ident) => {
         #[derive(Clone, Copy)]
-        pub(crate) struct $name([$register; $count]);
+        pub(super) struct $name([$register; $count]);
 
         impl Block for $name {
             #[inline(always)]
@@ -53,11 +65,13 @@ macro_rules! block_of_registers {
             }
 
             #[inline(always)]
-            fn controls(self) -> u64 {
+            fn matching(self, care: u8, value: u8) -> u64 {
                 let mut mask = 0;
                 for (part, bytes) in self.0.into_iter().enumerate() {
                     // SAFETY: `load` was promised this instruction set.
-                    let bits = unsafe { $bits($equal($min(bytes, $splat(0x1f)), bytes)) };
+                    let bits = unsafe {
+                        $bits($equal($and(bytes, $splat(care as i8)), $splat(value as i8)))
+                    };
                     mask |= u64::from(bits as u32) << (part * LANES / $count);
                 }
                 mask
@@ -67,12 +81,12 @@ macro_rules! block_of_registers {
 }
 
 block_of_registers!(Sse2: [__m128i; 4],
-    _mm_set1_epi8, _mm_cmpeq_epi8, _mm_or_si128, _mm_min_epu8, _mm_movemask_epi8);
+    _mm_set1_epi8, _mm_cmpeq_epi8, _mm_or_si128, _mm_and_si128, _mm_movemask_epi8);
 block_of_registers!(Avx2: [__m256i; 2],
-    _mm256_set1_epi8, _mm256_cmpeq_epi8, _mm256_or_si256, _mm256_min_epu8, _mm256_movemask_epi8);
+    _mm256_set1_epi8, _mm256_cmpeq_epi8, _mm256_or_si256, _mm256_and_si256, _mm256_movemask_epi8);
 
 #[derive(Clone, Copy)]
-pub(crate) struct Avx512(__m512i);
+pub(super) struct Avx512(__m512i);
 
 const PLACES: [u8; LANES] = {
     let mut places = [0; LANES];
@@ -99,6 +113,13 @@ impl Block for Avx512 {
             mask |= unsafe { _mm512_cmpeq_epi8_mask(self.0, _mm512_set1_epi8(byte as i8)) };
         }
         mask
+    }
+
+    #[inline(always)]
+    fn matching(self, care: u8, value: u8) -> u64 {
+        // SAFETY: `load` was promised this instruction set.
+        let kept = unsafe { _mm512_and_si512(self.0, _mm512_set1_epi8(care as i8)) };
+        Self(kept).any_of([value])
     }
 
     #[inline(always)]

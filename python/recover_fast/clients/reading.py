@@ -1,0 +1,153 @@
+"""What every client's reader is given, gives back, and may use."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from recover_fast.clients.tree import Tree
+from recover_fast.model import Event, EventKind, Image, Reading
+from recover_fast.system.files import read_regular
+from recover_fast.system.folds import Facts
+from recover_fast.system.native import Query, RecordStream
+from recover_fast.system.settings import Settings
+
+T = TypeVar("T")
+
+_BASE64_KEYS = frozenset(("data", "base64", "image_url", "inlineData"))
+_BASE64_FROM = 256
+
+
+class Conversation(Struct, frozen=True):
+    events: Iterable[Event]
+    tree: Tree | None = None
+    """Complete before the first event is read. None if nothing was ever abandoned."""
+
+
+class ReadContext:
+    """Reads records for a reader, and collects what went wrong without stopping it."""
+
+    def __init__(self, settings: Settings, query: Query | None = None) -> None:
+        self.settings = settings
+        self.query = query
+        """During a search, only the events that may match this are wanted."""
+        self.unknown_records: Counter[str] = Counter()
+        self.warnings: list[str] = []
+
+    def warn(self, path: str, problem: str) -> None:
+        """`problem` must not quote the transcript."""
+        if (warning := f"{path}: {problem}") not in self.warnings:
+            self.warnings.append(warning)
+
+    def unknown(self, record_type: object) -> None:
+        """Count a record of a type that the reader does not know."""
+        self.unknown_records[str(record_type)[:64]] += 1
+
+    def records(
+        self,
+        path: str,
+        shape: type[T],
+        facts: type[Facts] = Facts,
+        *,
+        until: int | None = None,
+        query: Query | None = None,
+    ) -> Iterator[tuple[int, T]]:
+        """Stream a JSON Lines file as (record number, record). See `RecordStream`.
+
+        Damaged lines are salvaged, and records that do not fit `shape` are skipped, with a
+        warning. So declare loosely whatever the reader can do without.
+        """
+        decoder = _decoder(shape)
+        stream = RecordStream(path, facts, self.settings, until=until, query=query)
+        for lines, numbers in stream:
+            try:
+                records = decoder.decode_lines(lines)
+            except (msgspec.DecodeError, RecursionError):
+                yield from self._one_by_one(path, decoder, lines, numbers)
+            else:
+                yield from zip(numbers, records, strict=True)
+        self._report(path, stream.reading())
+
+    def side_text(self, path: str, inside: str) -> str | None:
+        """The text of a file that a transcript points at, unless that leads out of `inside`."""
+        real = os.path.realpath(path) if "\0" not in path else ""
+        if not real.startswith(os.path.join(os.path.realpath(inside), "")):
+            return None
+        try:
+            return read_regular(real, self.settings.limits.line_bytes).data.decode(errors="replace")
+        except OSError:
+            return None
+
+    def _one_by_one(
+        self, path: str, decoder: msgspec.json.Decoder[T], lines: bytes, numbers: list[int]
+    ) -> Iterator[tuple[int, T]]:
+        for number, line in zip(numbers, lines.split(b"\n"), strict=False):
+            try:
+                record = decoder.decode(line)
+            except (msgspec.DecodeError, RecursionError):
+                self.unknown("(unexpected shape)")
+                self.warn(path, "records of an unexpected shape were skipped")
+            else:
+                yield number, record
+
+    def _report(self, path: str, reading: Reading) -> None:
+        if (faults := reading.faults) is None:
+            return
+        if faults.error:
+            self.warn(path, f"could not be read to its end: {faults.error}")
+        if faults.bounded:
+            self.warn(path, "read only up to limits.file_bytes or limits.file_records")
+        if faults.damage:
+            first = faults.damage[0]
+            self.warn(
+                path,
+                f"damaged, first at line {first.line} ({first.kind}); whole records were kept",
+            )
+
+
+def tool_call(time: datetime | None, tool: str | None, call_id: str | None, arguments: Any) -> Event:
+    return Event(EventKind.TOOL_CALL, time, text_of(arguments), tool, call_id, arguments=arguments)
+
+
+def text_of(value: Any) -> str:
+    """The values inside decoded JSON, one a line, without keys or embedded files."""
+    if isinstance(value, str):
+        return value
+    texts: list[str] = []
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += [v for key, v in reversed(item.items()) if not _is_embedded_file(key, v)]
+        elif isinstance(item, list):
+            pending += reversed(item)
+        elif isinstance(item, str):
+            texts.append(item)
+        elif item is not None:
+            texts.append(msgspec.json.encode(item).decode())
+    return "\n".join(texts)
+
+
+def image_from_url(url: str) -> Image | None:
+    """The image in a `data:` URL."""
+    head, marker, data = url.partition(";base64,")
+    return Image(head[5:], data) if marker and head.startswith("data:") else None
+
+
+def _is_embedded_file(key: str, value: Any) -> bool:
+    return (
+        isinstance(value, str)
+        and len(value) >= _BASE64_FROM
+        and (key in _BASE64_KEYS or value.startswith("data:"))
+        and " " not in value
+    )
+
+
+@cache
+def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape)

@@ -1,0 +1,143 @@
+//! Hands over the whole records of one file, a batch at a time.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::json::{Selector, Walker, text};
+use crate::limits::Limits;
+use crate::lines::{Lines, Record, RecordMarks, Rules, Sink, Tally};
+use crate::scan::{Faults, Reading};
+use crate::search::Prefilter;
+use crate::source::{self, Block, Blocks, Buffer, LongLineTurn, Source, Stamp};
+use crate::tuning::Tuning;
+
+#[derive(Deserialize)]
+pub struct Request {
+    pub record_marks: Vec<Vec<String>>,
+    pub limits: Limits,
+    /// Lines that start at or after this byte are left out.
+    pub until: Option<u64>,
+    /// See [`text::append_repaired`].
+    pub repair: bool,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    /// One record a line.
+    pub lines: Vec<u8>,
+    /// Each record's number in the file, counted from 0.
+    pub numbers: Vec<u64>,
+}
+
+struct Batcher {
+    batch: Batch,
+    repair: bool,
+    prefilter: Option<Prefilter>,
+}
+
+impl Sink for Batcher {
+    fn record(&mut self, record: Record) {
+        let json = &record.bytes[record.span];
+        if self
+            .prefilter
+            .as_ref()
+            .is_none_or(|filter| filter.passes(json))
+        {
+            match self.repair {
+                true => text::append_repaired(json, &mut self.batch.lines),
+                false => self.batch.lines.extend_from_slice(json),
+            }
+            self.batch.lines.push(b'\n');
+            self.batch.numbers.push(record.number);
+        }
+    }
+}
+
+pub struct RecordStream {
+    /// None once all is read, which closes the file.
+    text: Option<Box<dyn Read + Send>>,
+    stamp: Stamp,
+    until: u64,
+    limits: Limits,
+    selector: Selector,
+    marks: RecordMarks,
+    buffer: Buffer,
+    walker: Walker,
+    batcher: Batcher,
+    tally: Tally,
+    error: Option<io::Error>,
+}
+
+impl RecordStream {
+    pub fn open(
+        path: &Path,
+        request: &Request,
+        prefilter: Option<Prefilter>,
+        tuning: Tuning,
+    ) -> io::Result<Self> {
+        let source = Source::open(path)?;
+        let (stamp, compressed) = (source.stamp, source.compressed);
+        Ok(Self {
+            text: Some(source::text(source.into_stored(), compressed)?),
+            stamp,
+            until: request.until.unwrap_or(u64::MAX),
+            limits: request.limits,
+            selector: Selector::default(),
+            marks: RecordMarks::new(&request.record_marks).map_err(io::Error::other)?,
+            buffer: Buffer::new(tuning.read_bytes),
+            walker: Walker::new(tuning.level, request.limits.json_depth),
+            batcher: Batcher {
+                batch: Batch::default(),
+                repair: request.repair,
+                prefilter,
+            },
+            tally: Tally::default(),
+            error: None,
+        })
+    }
+
+    /// The next batch, which may be empty. A read error ends the stream; see [`Self::reading`].
+    pub fn next_batch(&mut self) -> Option<Batch> {
+        let turn = LongLineTurn::default();
+        let text = self.text.as_mut()?;
+        let mut blocks = Blocks::new(text, &mut self.buffer, &self.limits, &turn);
+        let mut lines = Lines {
+            rules: Rules {
+                selector: &self.selector,
+                marks: &self.marks,
+                limits: &self.limits,
+            },
+            walker: &mut self.walker,
+            tally: &mut self.tally,
+            sink: &mut self.batcher,
+        };
+        let has_more = loop {
+            match blocks.next_block() {
+                Ok(Some(Block::Pending)) => {}
+                Ok(Some(block)) => break lines.read_block(block, self.until, true),
+                end => {
+                    self.error = end.err();
+                    break false;
+                }
+            }
+        };
+        drop(blocks);
+        if !has_more {
+            self.text = None;
+        }
+        Some(std::mem::take(&mut self.batcher.batch))
+    }
+
+    pub fn reading(&self) -> Reading {
+        Reading {
+            stamp: Some(self.stamp),
+            bytes: self.buffer.position().min(self.until),
+            lines: self.tally.lines,
+            records: self.tally.records,
+            faults: Faults::new(self.tally.clone(), self.error.as_ref()),
+            ..Reading::default()
+        }
+    }
+}

@@ -1,0 +1,40 @@
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::vector::Level;
+
+/// How the work is cut up. No choice here changes a result.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    pub level: Level,
+    pub read_bytes: usize,
+    pub window_bytes: usize,
+    pub map_from_bytes: u64,
+    pub smallest_part_bytes: u64,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            level: Level::best(),
+            read_bytes: 128 << 10,
+            window_bytes: 4 << 20,
+            map_from_bytes: 1 << 20,
+            smallest_part_bytes: 8 << 20,
+        }
+    }
+}
+
+impl Tuning {
+    /// Cuts a file into stretches for the threads of the current pool.
+    pub fn parts(&self, size: u64) -> impl IndexedParallelIterator<Item = Range<u64>> {
+        // Several parts a thread even out their speeds; many more would each waste time
+        // looking for their first line.
+        let most = rayon::current_num_threads() as u64 * 4;
+        let count = (size / self.smallest_part_bytes).clamp(1, most) as usize;
+        let edge = move |number| (u128::from(size) * number as u128 / count as u128) as u64;
+        let numbers = (0..count).into_par_iter().with_max_len(1);
+        numbers.map(move |number| edge(number)..edge(number + 1))
+    }
+}

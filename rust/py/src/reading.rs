@@ -1,0 +1,84 @@
+//! The classes behind reading and searching single sessions.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use recover_fast_core::tuning::Tuning;
+use recover_fast_core::vector::Level;
+use recover_fast_core::{search, stream};
+
+use crate::filesystem::with_errno;
+use crate::{in_parallel, invalid};
+
+#[pyclass(frozen)]
+pub struct Query(search::Query);
+
+#[pymethods]
+impl Query {
+    #[new]
+    #[pyo3(signature = (pattern, *, regex, ignore_case))]
+    fn new(pattern: &str, regex: bool, ignore_case: Option<bool>) -> PyResult<Self> {
+        let query = search::Query::new(pattern, regex, ignore_case, Level::best());
+        query.map(Self).map_err(invalid)
+    }
+
+    fn find(&self, text: &Bound<pyo3::types::PyString>) -> Option<(usize, usize)> {
+        let found = self.0.find(&text.to_string_lossy())?;
+        Some((found.start, found.end))
+    }
+
+    fn also_passing(&self, marker: &str) -> Self {
+        let mut query = self.0.clone();
+        if let Some(prefilter) = &mut query.prefilter {
+            prefilter.add_marker(marker);
+        }
+        Self(query)
+    }
+
+    fn filter_files(
+        &self,
+        py: Python,
+        paths: Vec<PathBuf>,
+        file_bytes: u64,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Vec<bool>> {
+        let Some(prefilter) = &self.0.prefilter else {
+            return Ok(vec![true; paths.len()]);
+        };
+        in_parallel(py, progress, |progress| {
+            search::filter_files(prefilter, &paths, file_bytes, Tuning::default(), progress)
+        })
+    }
+}
+
+#[pyclass(frozen)]
+pub struct RecordStream(Mutex<stream::RecordStream>);
+
+impl RecordStream {
+    fn stream(&self) -> MutexGuard<'_, stream::RecordStream> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[pymethods]
+impl RecordStream {
+    #[new]
+    fn new(path: PathBuf, request: &[u8], query: Option<&Query>) -> PyResult<Self> {
+        let request = rmp_serde::from_slice(request).map_err(invalid)?;
+        let prefilter = query.and_then(|query| query.0.prefilter.clone());
+        let stream = stream::RecordStream::open(&path, &request, prefilter, Tuning::default());
+        Ok(Self(Mutex::new(stream.map_err(with_errno)?)))
+    }
+
+    fn next_batch<'py>(&self, py: Python<'py>) -> Option<(Bound<'py, PyBytes>, Vec<u64>)> {
+        let batch = py.detach(|| self.stream().next_batch())?;
+        Some((PyBytes::new(py, &batch.lines), batch.numbers))
+    }
+
+    fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let packed = rmp_serde::to_vec_named(&self.stream().reading()).map_err(invalid)?;
+        Ok(PyBytes::new(py, &packed))
+    }
+}
