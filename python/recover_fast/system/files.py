@@ -74,6 +74,14 @@ def read_regular(path: StrPath, limit: int) -> Contents:
     return Contents(data, stamp, stable=current_stamp(path) == stamp)
 
 
+def read_chunks(path: StrPath, length: int) -> Iterator[bytes]:
+    """Up to the first `length` bytes of a file, in pieces. Raises OSError."""
+    with open(os.open(path, _READ_FLAGS), "rb", buffering=0) as file:
+        while length and (chunk := file.read(min(length, 1 << 20))):
+            length -= len(chunk)
+            yield chunk
+
+
 def walk(root: str, skipped: list[Skipped]) -> Iterator[str]:
     """Every regular file under `root`, in no order. What is passed over goes to `skipped`."""
     folders = [root]
