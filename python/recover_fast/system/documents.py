@@ -7,7 +7,13 @@ import msgspec
 
 def pretty_json(value: object) -> bytes:
     """Sorted keys, an indent of 2 and a final newline."""
-    return msgspec.json.format(_encode(value, "sorted"), indent=2) + b"\n"
+    encoded = _encode(value, "sorted")
+    try:
+        return msgspec.json.format(encoded, indent=2) + b"\n"
+    except msgspec.DecodeError:  # It refuses the escapes of a name that is not UTF-8.
+        import json
+
+        return json.dumps(json.loads(encoded), indent=2).encode() + b"\n"
 
 
 def sorted_json_line(value: object) -> bytes:
