@@ -27,3 +27,29 @@ class ScanLimits(Struct, frozen=True, forbid_unknown_fields=True):
 
 class RecoveryLimits(Struct, frozen=True, forbid_unknown_fields=True):
     """The limits on everything else that recovery reads: the `[recovery_limits]` table."""
+
+    metadata_file_bytes: Positive = 32 * MIB
+    metadata_file_records: Positive = 10_000
+    metadata_depth: Positive = 16
+    metadata_files: Positive = 200_000
+    metadata_bytes: Positive = 4 * GIB
+    metadata_records: Positive = 1_000_000
+    metadata_label_chars: Positive = 512
+    metadata_path_chars: Positive = 4_096
+    metadata_time_chars: Positive = 128
+    sidecar_bytes: Positive = MIB
+    annotations_bytes: Positive = 16 * MIB
+    registry_bytes: Positive = 32 * MIB
+    inventory_entries: Positive = 2_000_000
+    git_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 15
+    git_output_bytes: Positive = 32 * MIB
+    filter_drivers: Positive = 512
+    filter_name_chars: Positive = 4_096
+    filter_names_bytes: Positive = 128 * KIB
+    object_stores: Positive = 128
+    alternates_bytes: Positive = MIB
+    alternates_lines: Positive = 1_024
+    listed_paths: Positive = 1_000
+    bundle_json_bytes: Positive = 512 * MIB
+    bundle_jsonl_bytes: Positive = 2 * GIB
+    bundle_line_bytes: Positive = 4 * MIB

@@ -1,0 +1,202 @@
+"""`discover`, `inspect`, `build` and `verify` on a terminal."""
+
+import os
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from recover_fast.cli.output import Output
+from recover_fast.cli.sources import carried_options
+from recover_fast.cli.text import plural, shell_command
+from recover_fast.recovery import (
+    AnnotationProblem,
+    Built,
+    Discovery,
+    Gap,
+    GapCode,
+    Inspection,
+    Readiness,
+    SourceStatus,
+    Summary,
+    Verification,
+)
+from recover_fast.recovery.bundle import layout
+from recover_fast.recovery.bundle.gaps import rule_of
+from recover_fast.recovery.bundle.prose import READINESS_MEANING
+
+_MOST_ROWS = 15
+_MOST_SUBJECTS = 4
+_PROJECT_OPTIONS = ("--project", "--project-alias", "--route")
+_DISCOVERY_WARNINGS = {
+    "registry_unreadable": "The registry (.claude.json) could not be read.",
+    "source_paths_skipped": "Links, special files or unreadable folders were passed over.",
+    "jsonl_sources_not_fully_parsed": "Some transcripts are damaged. `scan` names them.",
+    "metadata_sources_not_fully_parsed": "Some desktop metadata is damaged.",
+}
+_ACCESS_ERRORS = frozenset(
+    {"root_mode_invalid", "directory_mode_invalid", "file_mode_invalid", "mode_mismatch"}
+)
+
+
+def show_discovery(discovery: Discovery, out: Output) -> None:
+    families, missing = discovery.families, discovery.missing_paths
+    rows = [
+        (f"{family.sessions:,}" if not at else "", root)
+        for family in families
+        for at, root in enumerate(family.recommended_project_roots)
+    ]
+    if rows:
+        _table(("Sessions", "Project"), rows, out, right=(0,))
+    if missing:
+        out.heading("Folders that are gone")
+        _table(
+            ("Sessions", "Path"), [(f"{m.sessions:,}", m.path) for m in missing], out, right=(0,)
+        )
+    for code in discovery.warnings:
+        out.warning(_DISCOVERY_WARNINGS.get(code, f"A limit left files unread ({code})."))
+    if not rows and not missing:
+        out.line("No session names a project folder.")
+        out.next_step("If they are in a backup or on another disk", "discover", "--home", "DIR")
+        return
+    out.line()
+    if missing:
+        out.next_step(
+            "For a project that has moved",
+            *("inspect", "--project", "NEW_PATH", "--project-alias", missing[0].path),
+            *carried_options(),
+        )
+    if rows:
+        out.next_step(
+            "See what survives of one", "inspect", "--project", rows[0][1], *carried_options()
+        )
+
+
+def show_inspection(inspection: Inspection, project: str, out: Output) -> None:
+    git = inspection.git
+    state = git.observation_status.replace("_", " ")
+    if git.status.entry_count is not None:
+        state = (
+            f"{git.branch or 'no branch'}, {plural(git.status.entry_count, 'uncommitted change')}"
+        )
+    files = plural(inspection.project.file_inventory_count, "file")
+    out.line(f"{files} in {plural(len(inspection.worktrees), 'worktree')}. Git: {state}.")
+    _show_outcome(inspection.summary, inspection.gaps, inspection.annotation_problems, out)
+    if inspection.summary.recovery_readiness is Readiness.STRUCTURAL_ONLY:
+        out.next_step("See where your sessions ran", "discover", *carried_options())
+        return
+    beside = f"{os.path.normpath(project)}-recovery"
+    if os.path.basename(os.path.normpath(project)) in (".", ".."):
+        beside = os.path.relpath(f"{os.path.abspath(project)}-recovery")
+    options = carried_options(*_PROJECT_OPTIONS, "--annotations")
+    out.next_step("Build a bundle", "build", *options, "--output", _unused(beside))
+
+
+def show_built(built: Built, annotations: str | None, out: Output) -> None:
+    out.line(f"Built and verified {built.output}")
+    _show_outcome(built.summary, built.gaps, built.annotation_problems, out)
+    readiness = built.summary.recovery_readiness
+    if readiness is Readiness.STRUCTURAL_ONLY:
+        out.next_step("See where your sessions ran", "discover", *carried_options())
+    elif readiness is Readiness.HANDOFF_READY:
+        out.line(f"Read {built.output}/share, then give the next agent that folder alone.")
+        out.line("It begins at START_PROMPT.md, in the folder of your route.")
+        out.next_step("Just before", "verify", "--bundle", built.output, "--check-sources")
+    else:
+        template = os.path.join(built.output, layout.ANNOTATIONS_TEMPLATE.path)
+        if annotations is None:
+            annotations = _unused(f"{built.output}-annotations", ".json")
+            out.line("Copy the review template, and fill it in:")
+            out.line(f"  {shell_command('cp', template, annotations)}", color="cyan")
+        else:
+            out.line(f"Edit {annotations}. For an entry that it lacks, see {template}")
+        out.next_step(
+            "Then build again",
+            *("build", *carried_options(*_PROJECT_OPTIONS), "--annotations", annotations),
+            *("--output", _unused(built.output)),
+        )
+
+
+def show_verification(verification: Verification, bundle: str, out: Output) -> None:
+    if not verification.ok:
+        _show_faults(verification, bundle, out)
+        return
+    assert verification.recovery_readiness is not None
+    out.line(f"The {verification.checked} is intact and consistent.", color="green")
+    _show_readiness(verification.recovery_readiness, out)
+    changed = [c for c in verification.sources if c.status is not SourceStatus.UNCHANGED]
+    if changed:
+        out.heading("Since the build")
+        _table((), [(c.source, c.status.replace("_", " ")) for c in changed], out)
+        out.line("For the present state, build a new bundle with the same annotations.")
+    elif verification.sources:
+        out.line("No source has changed since the build.")
+    elif verification.checked == "bundle":
+        out.next_step("See what has changed since", "verify", "--bundle", bundle, "--check-sources")
+
+
+def _show_faults(verification: Verification, bundle: str, out: Output) -> None:
+    out.line(f"{bundle} did not verify.", color="red")
+    _table((), [(detail.code, detail.path) for detail in verification.details], out)
+    if "bundle_root_invalid" in verification.errors:
+        out.line("Give the real path of a folder that `build` made, or of its share folder.")
+    elif _ACCESS_ERRORS.issuperset(verification.errors):
+        out.line("Its content is intact, but its permissions were not kept. To restore them:")
+        command = shell_command("chmod", "-R", "u=rwX,go=", os.path.abspath(bundle))
+        out.line(f"  {command}", color="cyan")
+    else:
+        out.line("Do not rely on it. Build a new one; annotations belong outside the bundle.")
+
+
+def _show_outcome(
+    summary: Summary, gaps: Sequence[Gap], problems: Sequence[AnnotationProblem], out: Output
+) -> None:
+    counts = [
+        plural(number, category.replace("_", " "))
+        for category, number in summary.transcript_categories.items()
+    ]
+    if summary.metadata_records:
+        counts.append(plural(summary.metadata_records, "desktop record"))
+    if summary.conflicts:
+        counts.append(plural(summary.conflicts, "conflict"))
+    if counts:
+        out.line(f"{', '.join(counts)}.")
+    _show_readiness(summary.recovery_readiness, out)
+    if blocking := [gap for gap in gaps if gap.blocking and gap.code != GapCode.NOT_READY]:
+        out.heading("In the way")
+        for gap in blocking:
+            for line in _explained(gap):
+                out.line(line)
+    if others := [gap for gap in gaps if not gap.blocking]:
+        out.line(f"Noted, but not in the way: {', '.join(gap.code for gap in others)}.")
+    if problems:
+        out.heading("Annotations that had no effect")
+        _table((), [(f"{problem.path}: {problem.message}",) for problem in problems], out)
+    out.line()
+
+
+def _show_readiness(readiness: Readiness, out: Output) -> None:
+    color = "green" if readiness is Readiness.HANDOFF_READY else "yellow"
+    out.line(f"{readiness}: {READINESS_MEANING[readiness]}", color=color)
+
+
+def _explained(gap: Gap) -> Iterator[str]:
+    rule = rule_of(gap)
+    assert rule is not None  # A gap that a person declared never blocks.
+    subjects = [subject for subject in gap.subjects if not subject.startswith("P-")]
+    named = ", ".join(subjects[:_MOST_SUBJECTS])
+    if len(subjects) > _MOST_SUBJECTS:
+        named += f" and {len(subjects) - _MOST_SUBJECTS:,} more"
+    yield f"  {rule.meaning}{f' ({named})' if named else ''}"
+    yield f"    {rule.remedy}"
+
+
+def _table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], out: Output, right: Sequence[int] = ()
+) -> None:
+    out.table(header, rows[:_MOST_ROWS], right=right)
+    if len(rows) > _MOST_ROWS:
+        out.line(f"  and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
+
+
+def _unused(stem: str, suffix: str = "") -> str:
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))

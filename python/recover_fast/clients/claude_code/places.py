@@ -1,0 +1,40 @@
+"""Where Claude keeps what surrounds its transcripts."""
+
+import os
+
+import msgspec
+
+from recover_fast.system.files import read_regular
+from recover_fast.system.home import Home
+from recover_fast.system.loose_json import load_json
+
+LOCAL_AGENT_FOLDER = "local-agent-mode-sessions"
+DESKTOP_FOLDERS = ("Claude", "Claude-3p")
+DATA_FOLDERS = (".claude", *DESKTOP_FOLDERS)
+
+
+class _Registry(msgspec.Struct):
+    # The file also holds account data. Nothing but these keys is ever decoded.
+    projects: dict[str, msgspec.Raw] = {}
+
+
+def metadata_roots(home: Home) -> list[str]:
+    return [
+        os.path.join(base, app, folder)
+        for base in home.app_data()
+        for app in DESKTOP_FOLDERS
+        for folder in ("claude-code-sessions", LOCAL_AGENT_FOLDER)
+    ]
+
+
+def auxiliary_roots(home: Home) -> list[str]:
+    return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "homunculus", "projects")]
+
+
+def registry_path(home: Home) -> str:
+    return os.path.join(home.folder("", "CLAUDE_CONFIG_DIR"), ".claude.json")
+
+
+def registered_projects(path: str, limit: int) -> list[str]:
+    """The folders that Claude Code has been opened in. Raises OSError or ValueError."""
+    return list(load_json(read_regular(path, limit).data, _Registry).projects)

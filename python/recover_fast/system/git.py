@@ -1,0 +1,268 @@
+"""Asks Git about a repository without changing it, or running any program that it configures."""
+
+import os
+import selectors
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.system.files import read_regular
+from recover_fast.system.limits import RecoveryLimits
+
+Config = Sequence[tuple[str, str]]
+
+_QUESTIONS = frozenset({"rev-parse", "config", "status", "worktree"})
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_LFS_SKIP_SMUDGE": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_OVERRIDES = (
+    ("core.fsmonitor", "false"),
+    ("core.hooksPath", os.devnull),
+    ("diff.external", ""),
+    ("color.ui", "false"),
+    ("protocol.allow", "never"),
+)
+_FILTER_OFF = (("clean", ""), ("smudge", ""), ("process", ""), ("required", "false"))
+_FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10}
+
+
+class Location(Struct, frozen=True):
+    """Where a working tree and its repository are, with links resolved."""
+
+    top_level: str
+    common_dir: str
+    git_dir: str
+
+
+class ListedWorktree(Struct, frozen=True):
+    path: str
+    head: str | None = None
+    branch: str | None = None
+    bare: bool = False
+    detached: bool = False
+    locked: bool = False
+    prunable: bool = False
+
+
+class Changes(Struct, frozen=True):
+    """What `git status` said."""
+
+    head: str | None
+    entries: tuple[bytes, ...]
+    paths: tuple[str, ...]
+
+
+def git_program() -> str | None:
+    """A relative entry of PATH could name a program that lies in the project, so none counts."""
+    return shutil.which("git", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+
+
+class Git:
+    """Each question gives None if Git is missing, refuses, or passes a limit."""
+
+    def __init__(self, limits: RecoveryLimits) -> None:
+        self._limits = limits
+        self._program = git_program()
+
+    def locate(self, folder: str) -> Location | None:
+        options = ("--show-toplevel", "--git-common-dir", "--git-dir")
+        output = self._ask(folder, "rev-parse", *options)
+        if output is None:
+            return None
+        lines = output.split(b"\n")[:-1]
+        if len(lines) != len(options):  # A path holds a newline.
+            lines = [(self._ask(folder, "rev-parse", option) or b"")[:-1] for option in options]
+        if not all(lines):
+            return None
+        return Location(*(os.path.realpath(os.path.join(folder, os.fsdecode(p))) for p in lines))
+
+    def worktrees(self, folder: str) -> list[ListedWorktree] | None:
+        question = ("worktree", "list", "--porcelain")
+        output, end = self._ask(folder, *question, "-z"), b"\0"
+        if output is None:  # Before Git 2.36.
+            output, end = self._ask(folder, *question), b"\n"
+        if output is None:
+            return None
+        return [_listed(block.split(end)) for block in output.split(end * 2) if block]
+
+    def config(self, folder: str) -> Config | None:
+        output = self._ask(folder, "config", "--null", "--list", "--includes")
+        if output is None:
+            return None
+        entries = (os.fsdecode(entry).partition("\n") for entry in output.split(b"\0")[:-1])
+        return [(key, value) for key, _, value in entries]
+
+    def changes(self, folder: str, config: Config) -> Changes | None:
+        """The status of the working tree at `folder`, with the filters in its `config` off."""
+        overrides = self._filters_off(config)
+        if overrides is None:
+            return None
+        output = self._ask(
+            folder,
+            *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+            *("--untracked-files=all", "--ignore-submodules=all"),
+            options=(f"--work-tree={folder}",),
+            overrides=overrides,
+        )
+        if output is None:
+            return None
+        lines = output.split(b"\0")[:-1]
+        entries = tuple(line for line in lines if not line.startswith(b"#"))
+        head = next((line.split()[2] for line in lines if line.startswith(b"# branch.oid ")), b"")
+        paths = (entry.split(b" ", _FIELDS_BEFORE_PATH.get(entry[:1], 1))[-1] for entry in entries)
+        return Changes(_commit(head.decode()), entries, tuple(map(os.fsdecode, paths)))
+
+    def start_repository(self, folder: str, message: str) -> bool:
+        """Commit everything in a folder that we have just made. The only call that writes."""
+        author = (("user.name", "Sample"), ("user.email", "sample@example.invalid"))
+        steps = (
+            ("init", "--quiet", "--initial-branch=main", "--template="),
+            ("add", "--all"),
+            ("commit", "--quiet", "--message", message),
+        )
+        return all(self._run(folder, step, author) is not None for step in steps)
+
+    def _filters_off(self, config: Config) -> Config | None:
+        # Git before 2.31 ignores overrides in the environment, and would run the filters.
+        last = dict(config)
+        if any(last.get(key.lower()) != value for key, value in _OVERRIDES):
+            return None
+        # The name between the dots may be empty, or hold dots, spaces and `=`.
+        sections = {key.rpartition(".")[0] for key in last if key.startswith("filter.")}
+        names = [section.removeprefix("filter.") for section in sections if section != "filter"]
+        if (
+            len(names) > self._limits.filter_drivers
+            or max(map(len, names), default=0) > self._limits.filter_name_chars
+            or sum(len(os.fsencode(name)) for name in names) > self._limits.filter_names_bytes
+        ):
+            return None
+        return [(f"filter.{name}.{key}", value) for name in names for key, value in _FILTER_OFF]
+
+    def _ask(
+        self, folder: str, *question: str, options: Sequence[str] = (), overrides: Config = ()
+    ) -> bytes | None:
+        assert question[0] in _QUESTIONS
+        return self._run(folder, (*options, *question), overrides)
+
+    def _run(self, folder: str, arguments: Sequence[str], overrides: Config) -> bytes | None:
+        if self._program is None:
+            return None
+        deadline = time.monotonic() + self._limits.git_seconds
+        try:
+            with subprocess.Popen(
+                [self._program, "--no-pager", "-C", folder, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env=_environment((*_OVERRIDES, *overrides)),
+            ) as process:
+                try:
+                    output = _read_output(process, deadline, self._limits.git_output_bytes)
+                    if output is None or process.wait(deadline - time.monotonic()):
+                        return None
+                    return output
+                finally:
+                    process.kill()
+        except (OSError, subprocess.TimeoutExpired):
+            return None
+
+
+def _environment(overrides: Config) -> dict[str, str]:
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GIT_", "SSH_ASKPASS"))
+    }
+    # Not `-c`, which cannot spell a key that holds `=`.
+    for number, (key, value) in enumerate(overrides):
+        variables[f"GIT_CONFIG_KEY_{number}"] = key
+        variables[f"GIT_CONFIG_VALUE_{number}"] = value
+    return {**variables, **_ENVIRONMENT, "GIT_CONFIG_COUNT": str(len(overrides))}
+
+
+def _read_output(process: "subprocess.Popen[bytes]", deadline: float, limit: int) -> bytes | None:
+    assert process.stdout is not None
+    output = bytearray()
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ)
+        while len(output) <= limit and (left := deadline - time.monotonic()) > 0:
+            if selector.select(left):
+                chunk = os.read(process.stdout.fileno(), 1 << 16)
+                if not chunk:
+                    return bytes(output)
+                output += chunk
+    return None
+
+
+def _listed(lines: Sequence[bytes]) -> ListedWorktree:
+    fields = dict(os.fsdecode(line).partition(" ")[::2] for line in lines)
+    return ListedWorktree(
+        fields.get("worktree", ""),
+        _commit(fields.get("HEAD", "")),
+        fields.get("branch", "").removeprefix("refs/heads/") or None,
+        *(flag in fields for flag in ("bare", "detached", "locked", "prunable")),
+    )
+
+
+def _commit(text: str) -> str | None:
+    """Before the first commit, Git prints zeros or `(initial)`."""
+    return text if text.isalnum() and text.strip("0") else None
+
+
+def object_stores(common_dir: str, limits: RecoveryLimits) -> list[str]:
+    """The repository's own object folder, and every one that it borrows from."""
+    own = os.path.realpath(os.path.join(common_dir, "objects"))
+    if not os.path.isdir(own):
+        raise _store_error("git_object_store_unresolved", own, "is not a folder")
+    stores = [own]
+    for store in stores:
+        for borrowed in _alternates(store, limits):
+            if borrowed not in stores:
+                stores.append(borrowed)
+            if len(stores) > limits.object_stores:
+                raise _store_error("git_object_store_budget_exceeded", own, "borrows too widely")
+    return stores
+
+
+def _alternates(store: str, limits: RecoveryLimits) -> list[str]:
+    path = os.path.join(store, "info", "alternates")
+    try:
+        contents = read_regular(path, limits.alternates_bytes)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        too_large = os.lstat(path).st_size > limits.alternates_bytes
+        code = "git_object_store_budget_exceeded" if too_large else "git_alternates_unsafe"
+        raise _store_error(code, path, f"cannot be read ({error.strerror})") from error
+    if not contents.stable:
+        raise _store_error("git_alternates_changed_during_read", path, "changed as it was read")
+    lines = os.fsdecode(contents.data).removesuffix("\n").split("\n")
+    if len(lines) > limits.alternates_lines:
+        raise _store_error("git_object_store_budget_exceeded", path, "has too many lines")
+    names = [line for line in lines if line and not line.startswith("#")]
+    for name in names:
+        if name.startswith('"') or min(name) < " " or not os.path.isdir(os.path.join(store, name)):
+            raise _store_error(
+                "git_alternates_unsafe", path, "names a missing or oddly spelt folder"
+            )
+    return [os.path.realpath(os.path.join(store, name)) for name in names]
+
+
+def _store_error(code: str, path: str, problem: str) -> RecoverFastError:
+    return RecoverFastError(
+        code,
+        f"Cannot tell where Git keeps this project's objects: {path} {problem}.",
+        "Run `git fsck` in the project, mend what it reports, and try again.",
+    )

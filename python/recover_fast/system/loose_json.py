@@ -1,0 +1,20 @@
+"""JSON documents as other programs, and people's editors, save them."""
+
+import codecs
+from typing import Any
+
+import msgspec
+
+from recover_fast.system.native import repair_json
+
+
+def load_json(data: bytes, shape: Any = Any) -> Any:
+    """Decode a whole document, BOM, UTF-16 and lone surrogates allowed. Raises only ValueError."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="replace").encode()
+    try:
+        return msgspec.json.decode(repair_json(data), type=shape)
+    except RecursionError as error:
+        raise ValueError("JSON is nested too deeply") from error
+    except msgspec.DecodeError as error:
+        raise ValueError(str(error)) from error

@@ -1,0 +1,231 @@
+"""The one writer. What it makes is private, appears all at once, and never replaces anything."""
+
+import contextlib
+import errno
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+
+from recover_fast import _native
+from recover_fast.errors import RecoverFastError
+from recover_fast.system.acl import clear_acl
+from recover_fast.system.files import StrPath, current_stamp
+
+FILE_MODE = 0o600
+FOLDER_MODE = 0o700
+
+_NO_SUCH_RENAME = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+
+
+def can_write_here() -> bool:
+    """Whether the writer's promises are known to hold on this operating system."""
+    return sys.platform in ("linux", "darwin")
+
+
+def new_path(path: StrPath) -> str:
+    """`path` with its parent resolved. Refuses unless the parent exists and `path` does not."""
+    if not can_write_here():
+        raise RecoverFastError(
+            "writing_not_supported_on_platform",
+            "recover-fast does not write on this operating system.",
+            "Run it on Linux or macOS, with --home pointing at this machine's files.",
+        )
+    parent, name = os.path.split(os.fspath(path).rstrip(os.sep) or os.sep)
+    target = os.path.join(os.path.realpath(parent), name)
+    if os.path.lexists(target):
+        raise RecoverFastError(
+            "output_exists",
+            f"{target} already exists.",
+            "Choose a new name: nothing is ever overwritten.",
+        )
+    if not os.path.isdir(os.path.dirname(target)):
+        raise RecoverFastError(
+            "output_parent_invalid",
+            f"There is no folder {os.path.dirname(target)} to put {name} in.",
+            "Create that folder, or choose one that exists.",
+        )
+    return target
+
+
+class Stage:
+    """A hidden folder that is being filled. `path` can be read, to check what was written."""
+
+    def __init__(self, path: str) -> None:
+        _make_folder(path)
+        _make_private(path)  # Its contents then have nothing to inherit.
+        self.path = path
+        self._folders = {path}
+        self._files: list[str] = []
+
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        """Add a file. `name` is relative, with `/` between its parts; folders are made for it."""
+        *folders, _ = parts = name.split("/")
+        if any(part in ("", ".", "..") for part in parts):
+            raise OSError(errno.EINVAL, "Not a plain relative path", name)
+        folder = self.path
+        for part in folders:
+            folder = os.path.join(folder, part)
+            if folder not in self._folders:
+                _make_folder(folder)
+                self._folders.add(folder)
+        path = os.path.join(self.path, name)
+        _write_new(path, chunks)
+        self._files.append(path)
+
+    def sync(self) -> None:
+        for path in (*self._files, *self._folders):
+            _sync(path)
+
+
+@contextlib.contextmanager
+def staged_folder(path: StrPath) -> Iterator[Stage]:
+    """Fill a new folder, which appears at `path` only if the block ends without an error."""
+    target = new_path(path)
+    with _staging_name(target) as name:
+        stage = Stage(name)
+        yield stage
+        stage.sync()
+        _publish(name, target)
+
+
+def publish_file(path: StrPath, chunks: Iterable[bytes]) -> None:
+    """Write a new file, which appears at `path` only once all of it is on the disk."""
+    target = new_path(path)
+    with _staging_name(target) as name:
+        _write_new(name, chunks)
+        _sync(name)
+        _publish(name, target)
+
+
+def temporary_folder(prefix: str) -> str:
+    """A new private folder among the system's temporary files. It is left for the user."""
+    import tempfile
+
+    path = os.path.realpath(tempfile.mkdtemp(prefix=prefix))
+    _make_private(path)
+    return path
+
+
+@contextlib.contextmanager
+def scratch_copies(paths: Sequence[str]) -> Iterator[str]:
+    """A private temporary folder with a copy of each file, deleted when the block ends."""
+    folder = temporary_folder("recover-fast-")
+    try:
+        if sum(map(os.path.getsize, paths)) > shutil.disk_usage(folder).free // 2:
+            raise OSError(errno.ENOSPC, "No room for a private copy; set TMPDIR", paths[0])
+        for path in paths:
+            shutil.copyfile(path, os.path.join(folder, os.path.basename(path)))
+        yield folder
+    finally:
+        _discard(folder)
+
+
+@contextlib.contextmanager
+def _staging_name(target: str) -> Iterator[str]:
+    """A hidden name beside `target` that is ours alone, and is free again afterwards."""
+    parent, name = os.path.split(target)
+    stem = os.path.join(parent, f".recover-fast-{zlib.crc32(os.fsencode(name)):08x}")
+    staging = f"{stem}.staging"
+    with _lock(f"{stem}.lock", target):
+        _discard(staging)  # Whoever left it no longer holds the lock, so was killed.
+        try:
+            yield staging
+        finally:
+            _discard(staging)
+
+
+@contextlib.contextmanager
+def _lock(path: str, target: str) -> Iterator[None]:
+    """The kernel holds the lock, not the file, so it ends with its process."""
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, FILE_MODE)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last holder may have unlinked the file between our open and our lock.
+            stamp = current_stamp(path)
+            held = stamp is not None and stamp.inode == os.fstat(descriptor).st_ino
+        except BlockingIOError:
+            held = False
+        if not held:
+            raise RecoverFastError(
+                "output_locked",
+                f"Another run is writing {target}.",
+                "Wait for it to finish, or choose another name.",
+            )
+        try:
+            yield
+        finally:
+            os.unlink(path)
+    finally:
+        os.close(descriptor)
+
+
+def _make_folder(path: str) -> None:
+    os.mkdir(path, FOLDER_MODE)
+    os.chmod(path, FOLDER_MODE)  # The umask may have taken bits away.
+
+
+def _make_private(path: str) -> None:
+    try:
+        clear_acl(path)
+    except OSError as error:
+        raise RecoverFastError(
+            "acl_control_failed",
+            f"Cannot remove the access that {os.path.dirname(path)} hands down: {error.strerror}.",
+            "Choose a folder that is not shared, on a local disk.",
+        ) from error
+
+
+def _write_new(path: str, chunks: Iterable[bytes]) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, FILE_MODE)
+    with open(descriptor, "wb") as file:
+        _make_private(path)
+        os.fchmod(descriptor, FILE_MODE)
+        file.writelines(chunks)
+
+
+def _sync(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _publish(staging: str, target: str) -> None:
+    try:
+        try:
+            _native.rename_no_replace(staging, target)
+        except OSError as error:
+            if error.errno not in _NO_SUCH_RENAME or os.path.isdir(staging):
+                raise
+            os.link(staging, target)  # As on NFS. A link, too, never replaces.
+    except OSError as error:
+        raise _publication_error(error, target) from error
+    _sync(os.path.dirname(target))
+
+
+def _publication_error(error: OSError, target: str) -> RecoverFastError:
+    if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
+        return RecoverFastError(
+            "output_race_detected",
+            f"Something else created {target} in the meantime, and was left as it is.",
+            "Choose another name.",
+        )
+    unavailable = error.errno in _NO_SUCH_RENAME
+    return RecoverFastError(
+        "atomic_noreplace_unavailable" if unavailable else "atomic_noreplace_failed",
+        f"Cannot put {target} in place without the risk of replacing something: {error.strerror}.",
+        "Write it to a local disk, then copy it.",
+    )
+
+
+def _discard(staging: str) -> None:
+    if os.path.isdir(staging) and not os.path.islink(staging):
+        shutil.rmtree(staging)
+    elif os.path.lexists(staging):
+        os.unlink(staging)
