@@ -14,5 +14,14 @@ class RecoverFastError(Exception):
         self.message = message
         self.hint = hint
 
+    @classmethod
+    def from_os_error(cls, error: OSError) -> "RecoverFastError":
+        subject = f": {error.filename}" if error.filename else ""
+        return cls(
+            "filesystem_error",
+            f"{error.strerror or error}{subject}.",
+            "Check the path, its permissions and the free space, then try again.",
+        )
+
     def __str__(self) -> str:
         return f"{self.message} {self.hint}"

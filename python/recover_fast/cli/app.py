@@ -49,20 +49,11 @@ class App(click.Group):
             out.abandon()
             ctx.exit(0)
         except OSError as error:
-            out.error(_filesystem_error(error))
+            out.error(RecoverFastError.from_os_error(error))
         except (KeyboardInterrupt, click.Abort):
             out.error(RecoverFastError("interrupted", "Interrupted.", "Run it again to finish."))
             ctx.exit(EXIT_INTERRUPTED)
         ctx.exit(EXIT_REFUSED)
-
-
-def _filesystem_error(error: OSError) -> RecoverFastError:
-    subject = f": {error.filename}" if error.filename else ""
-    return RecoverFastError(
-        "filesystem_error",
-        f"{error.strerror or error}{subject}.",
-        "Check the path, its permissions and the free space, then try again.",
-    )
 
 
 def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
