@@ -48,6 +48,11 @@ class ReadContext:
         """Count a record of a type that the reader does not know."""
         self.unknown_records[str(record_type)[:64]] += 1
 
+    def misshapen(self, path: str) -> None:
+        """Count a record that was skipped because its fields have the wrong types."""
+        self.unknown("(unexpected shape)")
+        self.warn(path, "records of an unexpected shape were skipped")
+
     def records(
         self,
         path: str,
@@ -71,7 +76,7 @@ class ReadContext:
                 yield from self._one_by_one(path, decoder, lines, numbers)
             else:
                 yield from zip(numbers, records, strict=True)
-        self._report(path, stream.reading())
+        self.report(path, stream.reading())
 
     def side_text(self, path: str, inside: str) -> str | None:
         """The text of a file that a transcript points at, unless that leads out of `inside`."""
@@ -90,12 +95,12 @@ class ReadContext:
             try:
                 record = decoder.decode(line)
             except (msgspec.DecodeError, RecursionError):
-                self.unknown("(unexpected shape)")
-                self.warn(path, "records of an unexpected shape were skipped")
+                self.misshapen(path)
             else:
                 yield number, record
 
-    def _report(self, path: str, reading: Reading) -> None:
+    def report(self, path: str, reading: Reading) -> None:
+        """Warn of whatever kept a read from being clean."""
         if (faults := reading.faults) is None:
             return
         if faults.error:
