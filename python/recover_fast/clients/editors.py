@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from recover_fast.system.files import read_regular
+from recover_fast.system.files import read_regular, subfolders
 from recover_fast.system.home import Home
 from recover_fast.system.limits import MIB
 from recover_fast.system.loose_json import load_json
@@ -43,11 +43,7 @@ def user_folders(home: Home, products: Iterable[str]) -> list[str]:
 
 def workspace_storages(user_folder: str) -> list[str]:
     """The folder that the editor keeps for each workspace it has opened."""
-    try:
-        with os.scandir(os.path.join(user_folder, "workspaceStorage")) as entries:
-            return sorted(entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
-    except OSError:
-        return []
+    return subfolders(os.path.join(user_folder, "workspaceStorage"))
 
 
 def workspace_file(storage: str) -> str:

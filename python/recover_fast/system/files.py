@@ -100,3 +100,12 @@ def walk(root: str, skipped: list[Skipped]) -> Iterator[str]:
                         skipped.append(Skipped(entry.path, SkipReason.SPECIAL_FILE))
         except OSError:
             skipped.append(Skipped(folder, SkipReason.UNREADABLE_FOLDER))
+
+
+def subfolders(folder: str) -> list[str]:
+    """The folders directly in `folder`, in order of name. Empty if it cannot be listed."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
+    except OSError:
+        return []
