@@ -5,9 +5,17 @@ import os
 
 import pytest
 
-from recover_fast import RecoverFastError
-from tests.recovery.world import APPROVED, CONTINUATION, DECISION, MAIN, OWNED, SECOND, sha256
-from tests.support import write
+from tests.recovery.world import (
+    APPROVED,
+    CONTINUATION,
+    DECISION,
+    MAIN,
+    OWNED,
+    SECOND,
+    refused,
+    sha256,
+)
+from tests.support import PROJECT, write
 
 UNREVIEWED = "main_transcript_content_project_unreviewed"
 UNSUPPORTED = "decisions_missing_or_unevidenced"
@@ -161,18 +169,16 @@ def test_a_file_saved_on_windows_gives_the_same_review(world, main, encoding):
     ids=range(6),
 )
 def test_a_file_of_the_wrong_shape_is_refused(world, content, code):
-    with pytest.raises(RecoverFastError) as refusal:
+    with refused(code):
         world.build(annotations=write(world.folder / "bad.json", content))
-    assert refusal.value.code == code
 
 
 def test_a_fifo_or_a_link_is_refused_without_blocking(world):
     os.mkfifo(world.folder / "pipe")
     (world.folder / "link").symlink_to(world.annotations())
     for name in ("pipe", "link", "absent"):
-        with pytest.raises(RecoverFastError) as refusal:
+        with refused("annotations_invalid"):
             world.build(annotations=world.folder / name)
-        assert refusal.value.code == "annotations_invalid"
 
 
 def test_approved_text_is_cleaned_and_a_label_stays_private(world):
@@ -198,3 +204,9 @@ def test_no_known_gap_blocks_or_breaks_a_build(world):
     listed = {gap["code"] for gap in bundle["evidence/gaps.jsonl"]}
     assert listed == {"risk-assessment-module", "token.redacted", "secret:", "redacted", UNREVIEWED}
     assert bundle.readiness == "HANDOFF_READY"
+
+
+def test_the_documented_example_is_a_complete_review(world):
+    example = (PROJECT / "docs/recovery.md").read_text().split("```json")[1].split("```")[0]
+    bundle = world.build(annotations=write(world.folder / "example.json", example))
+    assert (bundle.readiness, bundle.problems) == ("HANDOFF_READY", {})

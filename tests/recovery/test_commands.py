@@ -10,8 +10,8 @@ import sys
 
 import pytest
 
-from recover_fast import RecoverFastError, recovery
-from tests.recovery.world import MAIN, SECOND, git
+from recover_fast import recovery
+from tests.recovery.world import MAIN, SECOND, git, refused
 from tests.support import COMMAND, unchanged, write
 
 
@@ -131,9 +131,8 @@ def test_on_another_platform_only_doctor_and_guide_answer(world, monkeypatch):
     assert not recovery.doctor().ok
     assert not recovery.guide("agent-neutral").scan_ready
     for action in (recovery.discover, world.build, lambda: recovery.verify(world.folder)):
-        with pytest.raises(RecoverFastError) as refusal:
+        with refused("recovery_runtime_not_supported_on_platform"):
             action()
-        assert refusal.value.code == "recovery_runtime_not_supported_on_platform"
 
 
 def test_discover_groups_worktrees_and_keeps_paths_exact(world, cli):

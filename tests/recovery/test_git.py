@@ -5,15 +5,9 @@ import shutil
 
 import pytest
 
-from recover_fast import RecoverFastError, recovery
-from tests.recovery.world import git, make_repository
+from recover_fast import recovery
+from tests.recovery.world import git, make_repository, refused
 from tests.support import unchanged, write
-
-
-def refusal(action, *arguments, **options):
-    with pytest.raises(RecoverFastError) as raised:
-        action(*arguments, **options)
-    return raised.value.code
 
 
 @pytest.mark.parametrize("name", ["", "plain", "a=b", "a.b c"])
@@ -127,19 +121,25 @@ def test_borrowed_object_stores_are_protected_and_checked(world):
     git(world.folder, "clone", "--quiet", "--shared", world.project, clone)
     assert recovery.inspect(clone).git.object_store_count == 2
     inside = world.project / ".git/objects/bundle"
-    assert refusal(recovery.build, clone, inside) == "source_output_overlap"
+    with refused("source_output_overlap"):
+        recovery.build(clone, inside)
     few = world.settings(object_stores=1)
-    assert refusal(recovery.inspect, clone, settings=few) == "git_object_store_budget_exceeded"
+    with refused("git_object_store_budget_exceeded"):
+        recovery.inspect(clone, settings=few)
     write(clone / ".git/objects/info/alternates", f"{world.folder}/absent\n")
-    assert refusal(recovery.inspect, clone) == "git_alternates_unsafe"
+    with refused("git_alternates_unsafe"):
+        recovery.inspect(clone)
 
 
 def test_the_project_must_be_a_real_top_folder(world):
     (world.project / "src").mkdir()
     (world.folder / "link").symlink_to(world.project)
-    assert refusal(recovery.inspect, world.project / "src") == "project_must_be_git_root"
+    with refused("project_must_be_git_root"):
+        recovery.inspect(world.project / "src")
     for path in (f"{world.folder}/link/", world.folder / "absent", ""):
-        assert refusal(recovery.inspect, path) == "project_root_invalid"
+        with refused("project_root_invalid"):
+            recovery.inspect(path)
     git(world.project, "worktree", "add", "--quiet", world.folder / "a")
     (world.folder / "a").rename(world.folder / "b")
-    assert refusal(recovery.inspect, world.folder / "b") == "selected_worktree_not_validated"
+    with refused("selected_worktree_not_validated"):
+        recovery.inspect(world.folder / "b")

@@ -9,15 +9,11 @@ import sys
 
 import pytest
 
-from recover_fast import RecoverFastError, _native, recovery
+from recover_fast import _native, recovery
 from recover_fast.recovery import family
 from recover_fast.system.writer import publish_file, staged_folder
-from tests.recovery.world import git
+from tests.recovery.world import git, refused
 from tests.support import write
-
-
-def refused(code):
-    return pytest.raises(RecoverFastError, check=lambda error: error.code == code)
 
 
 @pytest.mark.parametrize(("routes", "files"), [((), 47), (["agent-neutral"] * 2, 41)])
@@ -53,28 +49,27 @@ def test_inherited_access_is_stripped(world):
 
 
 @pytest.mark.parametrize(
-    ("output", "code"),
+    ("output", "codes"),
     [
         ("shop", "output_exists"),
         ("dangling", "output_exists"),
         ("absent/new", "output_parent_invalid"),
         ("shop/new", "source_output_overlap"),
         ("into-shop/new", "source_output_overlap"),
-        ("SHOP", ("source_output_overlap", "output_exists")),
+        ("SHOP", "source_output_overlap output_exists"),
         ("tree/new", "source_output_overlap"),
         ("~/.claude/new", "source_output_overlap"),
         ("~/.codex/new", "source_output_overlap"),
     ],
 )
-def test_an_output_may_not_exist_or_touch_a_source(world, output, code):
+def test_an_output_may_not_exist_or_touch_a_source(world, output, codes):
     world.main()
     (world.home / ".codex/sessions").mkdir(parents=True)
     (world.folder / "dangling").symlink_to("nowhere")
     (world.folder / "into-shop").symlink_to("shop")
     git(world.project, "worktree", "add", "--quiet", world.folder / "tree")
-    with pytest.raises(RecoverFastError) as refusal:
+    with refused(*codes.split()):
         recovery.build(world.project, output if output[0] == "~" else world.folder / output)
-    assert refusal.value.code in code
 
 
 def test_a_second_writer_is_refused_while_the_first_lives(world):
@@ -125,7 +120,7 @@ def test_without_an_exclusive_rename_only_files_are_published(world, monkeypatch
 
 @pytest.mark.parametrize("name", ["../out", "/out", "a//b", ""])
 def test_a_stage_cannot_be_left(world, name):
-    with pytest.raises(OSError, match="relative"), staged_folder(world.folder / "new") as stage:
+    with refused("filesystem_error"), staged_folder(world.folder / "new") as stage:
         stage.write(name, [b"x"])
     assert os.listdir(world.folder) == ["shop"]
 

@@ -1,5 +1,6 @@
 """A home and a project to recover, and ways to read and tamper with the bundles built from them."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -7,8 +8,9 @@ import subprocess
 from pathlib import Path
 
 import msgspec
+import pytest
 
-from recover_fast import Settings, recovery
+from recover_fast import RecoverFastError, Settings, recovery
 from tests.support import jsonl, write
 
 MAIN = "11111111-1111-4111-8111-111111111111"
@@ -28,6 +30,13 @@ DECISION = {
     "current_artifact_corroborated": True,
 }
 CONTINUATION = {**APPROVED, "objective": "Finish the checkout.", "next_steps": ["Add tests."]}
+
+
+@contextlib.contextmanager
+def refused(*codes):
+    with pytest.raises(RecoverFastError) as raised:
+        yield
+    assert raised.value.code in codes
 
 
 def git(folder, *arguments):

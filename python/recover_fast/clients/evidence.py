@@ -99,10 +99,12 @@ class Evidence(Struct, frozen=True, gc=False):
         return not (self.transcript.reading.lines or self.transcript.reading.records)
 
     @property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> tuple[str, str, str]:
         """Orders evidence by path, and tells apart the sessions of one database."""
-        shares_path = self.root.kind is SourceKind.CLIENT_STORE
-        return self.transcript.path, (self.transcript.session_id or "") if shares_path else ""
+        transcript = self.transcript
+        if self.root.kind is not SourceKind.CLIENT_STORE:
+            return transcript.path, "", ""
+        return transcript.path, transcript.session_id or "", transcript.agent_id or ""
 
 
 _CATEGORIES = {
@@ -162,6 +164,7 @@ class Examiner:
             _CATEGORIES[transcript.kind],
             (transcript.session_id,) if transcript.session_id else (),
             transcript.cwds,
+            main_session_id=transcript.session_id if transcript.agent_id else None,
             part=basename(transcript.path),
             details=details,
         )

@@ -155,6 +155,7 @@ def _transcript_source(name: str, item: Selected) -> TranscriptSource:
         source_path=transcript.path,
         source_root=evidence.root.path,
         session_id=transcript.session_id,
+        agent_id=transcript.agent_id,
         session_id_hashes=tuple(sorted(map(id_hash, evidence.session_ids))),
         sha256=transcript.reading.sha256,
         stat=_stat(transcript.reading.stamp),

@@ -128,12 +128,17 @@ def _staging_name(target: str) -> Iterator[str]:
     parent, name = os.path.split(target)
     stem = os.path.join(parent, f".recover-fast-{zlib.crc32(os.fsencode(name)):08x}")
     staging = f"{stem}.staging"
-    with _lock(f"{stem}.lock", target):
-        _discard(staging)  # Whoever left it no longer holds the lock, so was killed.
-        try:
-            yield staging
-        finally:
-            _discard(staging)
+    try:
+        with _lock(f"{stem}.lock", target):
+            _discard(staging)  # Whoever left it no longer holds the lock, so was killed.
+            try:
+                yield staging
+            finally:
+                _discard(staging)
+    except OSError as error:
+        if str(error.filename or stem).startswith(stem):
+            error.filename = target  # The hidden name would mean nothing to the user.
+        raise RecoverFastError.from_os_error(error) from error
 
 
 @contextlib.contextmanager

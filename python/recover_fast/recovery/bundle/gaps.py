@@ -127,6 +127,8 @@ RULES = {
 
 ACCEPTABLE = frozenset(code for code, rule in RULES.items() if rule.acceptable)
 
+_MOST_SUBJECTS = 100_000  # Keeps the line of one gap within what `verify` reads.
+
 _State = tuple[Literal["open", "accepted"], bool]
 _BLOCKING: _State = ("open", True)
 _ACCEPTED: _State = ("accepted", False)
@@ -215,10 +217,10 @@ def find_gaps(findings: Findings, evidence_of: Mapping[str, str]) -> list[Gap]:
             subjects[problem.code, _NOTED].append(problem.diagnostic_id)
 
     found: list[tuple[str, GapScope, list[str], _State]] = [
-        (code.value, RULES[code].scope, subjects[code, state], state)
+        (code.value, RULES[code].scope, subjects[code, state][at : at + _MOST_SUBJECTS], state)
         for code in GapCode
         for state in (_BLOCKING, _ACCEPTED, _NOTED)
-        if (code, state) in subjects
+        for at in range(0, len(subjects[code, state]), _MOST_SUBJECTS)
     ]
     found += [(code, GapScope.ANNOTATIONS, [], _NOTED) for code in findings.review.known_gaps]
     return [

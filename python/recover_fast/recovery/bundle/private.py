@@ -19,7 +19,7 @@ from recover_fast.recovery.bundle.terms import (
     Time,
 )
 
-Path = Annotated[str, Meta(min_length=1)]
+Path = Annotated[str, Meta(pattern=r"\A[^\x00]+\Z")]
 
 
 class Remote(Record, frozen=True):
@@ -80,6 +80,7 @@ class TranscriptSource(Record, frozen=True, kw_only=True):
     source_path: Path
     source_root: Path
     session_id: str | None
+    agent_id: str | None
     session_id_hashes: tuple[Sha256, ...]
     sha256: Sha256 | None
     stat: Stat | None

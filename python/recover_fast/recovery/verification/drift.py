@@ -65,7 +65,10 @@ def check_drift(findings: Findings, sources: SourceMap, settings: Settings) -> D
     selection = Selector(survey, territory, Annotations()).select(settings)
     now = {item.evidence.key: item.evidence for item in selection}
     # A database's sessions share its path; a file of its own may have lost its session id.
-    keys = [((s.source_path, s.session_id or ""), (s.source_path, "")) for s in sources.transcripts]
+    keys = [
+        ((s.source_path, s.session_id or "", s.agent_id or ""), (s.source_path, "", ""))
+        for s in sources.transcripts
+    ]
     recorded = {key for pair in keys for key in pair}
     has_new = not recorded.issuperset(now)
     unselected = (e for e in survey.evidence if e.key in recorded and e.key not in now)

@@ -1,5 +1,6 @@
 """Checks that a bundle's findings agree with one another. Each fault names the file to blame."""
 
+import os
 from collections.abc import Iterator, Sequence
 
 from recover_fast.clients.evidence import Category, SidecarStatus
@@ -98,7 +99,7 @@ def private_faults(findings: Findings, private: PrivateFindings) -> Iterator[Fau
         == [problem.diagnostic_id for problem in findings.scan.problems]
         and len(sources.transcripts) == len(findings.transcripts)
         and all(map(_source_agrees, findings.transcripts, sources.transcripts))
-        and all(_is_locator(path) for path in paths.values())
+        and all(os.path.isabs(path) for path in paths.values())
     ):
         yield _SOURCE_MAP, layout.SOURCE_MAP
 
@@ -173,9 +174,5 @@ def _source_agrees(row: TranscriptRow, source: TranscriptSource) -> bool:
             or source.session_id is None
             or id_hash(source.session_id) in source.session_id_hashes
         )
-        and _is_locator(source.source_path)
+        and os.path.isabs(source.source_path)
     )
-
-
-def _is_locator(path: str) -> bool:
-    return path.startswith("/") and "\0" not in path
