@@ -2,13 +2,21 @@
 
 from recover_fast.clients.base import Adapter
 from recover_fast.clients.claude_code import ClaudeCode
+from recover_fast.clients.cline import Cline
 from recover_fast.clients.codex import Codex
+from recover_fast.clients.copilot import Copilot
+from recover_fast.clients.gemini_cli import GeminiCli
+from recover_fast.clients.vscode_copilot import VsCodeCopilot
 from recover_fast.model import Client
 
 ADAPTERS: dict[Client, Adapter] = {
     adapter.client: adapter
     for adapter in (
         Codex(),
+        GeminiCli(),
+        Copilot(),
+        Cline(),
+        VsCodeCopilot(),
         ClaudeCode(),
     )
 }
