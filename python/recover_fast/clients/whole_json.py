@@ -129,11 +129,6 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else ""
 
 
-def as_time(value: Any) -> str | float | None:
-    """What `moment` takes."""
-    return value if type(value) in (str, int, float) else None
-
-
 def _read_settled(path: str, limit: int) -> tuple[Contents, Any, int | None]:
     """The file, its value and its first bad line. A client that writes in place is waited for."""
     waits = iter(_RETRY_SECONDS)

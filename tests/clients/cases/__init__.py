@@ -11,8 +11,10 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+import pytest
+
 from recover_fast.model import Client, Kind
-from tests.support import FIXTURES, copy_sample
+from tests.support import FIXTURES, copy_sample, needs_samples
 
 
 class Unstated(Enum):
@@ -93,6 +95,8 @@ class Sample:
     target: str = "."
 
     def __call__(self, home):
+        if needs_samples.args[0]:
+            pytest.skip(needs_samples.kwargs["reason"])
         copy_sample(f"corpus/{self.source}", home / self.target)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from recover_fast.clients.reading import ReadContext, image_from_url, tool_call
-from recover_fast.clients.whole_json import as_dict, as_list, as_text, as_time
+from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.system.times import moment
 
@@ -27,7 +27,7 @@ class Message(Struct):
 
     @property
     def time(self) -> datetime | None:
-        return moment(as_time(self.ts))
+        return moment(self.ts)
 
 
 def blocks_of(content: Any) -> list[Block]:

@@ -12,7 +12,6 @@ from recover_fast.clients.whole_json import (
     as_dict,
     as_list,
     as_text,
-    as_time,
     decoded_arguments,
     shaped,
 )
@@ -51,7 +50,7 @@ def screen_lines(document: Document, context: ReadContext) -> list[Line]:
         if kind == "api_req_started":
             position = 2 * requests if index is None else position
             requests += 1
-        line = Line(kind, entry.text or "", moment(as_time(entry.ts)), position)
+        line = Line(kind, entry.text or "", moment(entry.ts), position)
         if kind in ("task", "user_feedback") or (kind == "text" and not lines):
             urls = map(as_text, as_list(entry.images))
             images = tuple(filter(None, map(image_from_url, urls)))

@@ -25,7 +25,6 @@ from recover_fast.clients.whole_json import (
     as_dict,
     as_list,
     as_text,
-    as_time,
     open_document,
     overview,
     read_document,
@@ -74,7 +73,7 @@ def _describe(path: str, index: dict[str, dict[str, Any]], settings: Settings) -
         cwds=(cwd,) if cwd else (),
         tool_calls=seen.tool_calls,
         started_at=started or min(times, default=None),
-        updated_at=max(filter(None, (moment(as_time(entry.get("ts"))), *times)), default=None),
+        updated_at=max(filter(None, (moment(entry.get("ts")), *times)), default=None),
         title=title_from(entry.get("task"), seen.first_prompt),
     )
 

@@ -11,7 +11,6 @@ from recover_fast.clients.whole_json import (
     as_dict,
     as_list,
     as_text,
-    as_time,
     decoded_arguments,
     shaped,
 )
@@ -60,7 +59,7 @@ def legacy_events(session: dict[str, Any], path: str, context: ReadContext) -> l
 
 
 def _timeline_events(entry: _TimelineEntry, context: ReadContext) -> Iterator[Event]:
-    time = moment(as_time(entry.timestamp))
+    time = moment(entry.timestamp)
     if entry.type in ("tool_call_requested", "tool_call_completed"):
         yield tool_call(time, entry.name, entry.call_id, decoded_arguments(entry.arguments))
         if result := as_dict(entry.result):

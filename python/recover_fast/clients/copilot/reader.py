@@ -13,7 +13,6 @@ from recover_fast.clients.whole_json import (
     as_dict,
     as_list,
     as_text,
-    as_time,
     decoded_arguments,
     open_document,
 )
@@ -99,7 +98,7 @@ class _Reader:
     def events(self) -> Iterator[Event]:
         for _, record in self.context.records(self.path, _Record, LogFacts):
             subagent = as_text(record.agent_id) or as_text(record.data.parent_tool_call_id) or None
-            for event in self._events_of(record, moment(as_time(record.timestamp))):
+            for event in self._events_of(record, moment(record.timestamp)):
                 event.subagent = subagent
                 yield event
 

@@ -14,7 +14,7 @@ from recover_fast.clients.copilot.legacy import legacy_events
 from recover_fast.clients.copilot.reader import INJECTED_SOURCES, LogFacts, read
 from recover_fast.clients.copilot.workspace import read_workspace
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.whole_json import as_text, as_time, overview, read_document, title_from
+from recover_fast.clients.whole_json import as_text, overview, read_document, title_from
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.folds import count, distinct, first, last, present, starts_with, where
 from recover_fast.system.native import scan_files
@@ -112,7 +112,7 @@ def _describe_legacy(path: str, settings: Settings) -> Transcript:
         document.reading,
         as_text(document.fields.get("sessionId")) or (named and named[1]) or name,
         tool_calls=seen.tool_calls,
-        started_at=moment(as_time(document.fields.get("startTime"))),
+        started_at=moment(document.fields.get("startTime")),
         updated_at=max((event.time for event in events if event.time), default=None),
         title=seen.first_prompt,
     )

@@ -9,7 +9,7 @@ from typing import Any
 from recover_fast.clients.gemini_cli import places
 from recover_fast.clients.gemini_cli.history import INJECTED, Call, History, Message, parts_of
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
-from recover_fast.clients.whole_json import as_dict, as_list, as_text, as_time
+from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.system.times import moment
 
@@ -45,7 +45,7 @@ class _Reader:
         """The next user message repeats every result. Only those of these calls are news."""
 
     def events(self, message: Message) -> Iterator[Event]:
-        time = moment(as_time(message.timestamp))
+        time = moment(message.timestamp)
         if message.type == "user":
             yield from self._user(message, time)
         elif message.type == "gemini":
@@ -86,7 +86,7 @@ class _Reader:
         for call in calls:
             if call.result or call.status in ("error", "cancelled"):
                 response = _response_to(call, parts_of(call.result))
-                yield self._result(call, response, moment(as_time(call.timestamp)) or time)
+                yield self._result(call, response, moment(call.timestamp) or time)
             else:
                 self.unanswered.append(call)
 

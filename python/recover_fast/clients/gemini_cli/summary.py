@@ -15,7 +15,6 @@ from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.whole_json import (
     as_list,
     as_text,
-    as_time,
     overview,
     read_document,
     title_from,
@@ -95,8 +94,8 @@ def _describe_document(path: str, settings: Settings) -> Transcript:
         project_hash=as_text(fields.get("projectHash")),
         kind=as_text(fields.get("kind")),
         directory=next(map(as_text, as_list(fields.get("directories"))), None),
-        first_time=as_time(fields.get("startTime")),
-        last_time=as_time(fields.get("lastUpdated")),
+        first_time=fields.get("startTime"),
+        last_time=fields.get("lastUpdated"),
         summary=title_from(fields.get("summary")),
         first_prompt=None,
         call_ids=(),

@@ -7,10 +7,14 @@ from typing import Any
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
 from recover_fast.clients.vscode_copilot.calls import Call, calls_made, markdown, pair
 from recover_fast.clients.vscode_copilot.state import Chat, Request
-from recover_fast.clients.whole_json import as_dict, as_list, as_text, as_time
+from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind
 from recover_fast.system.times import moment
 
+_Step = Event | Call | dict[str, Any]
+"""A text, a call or a group of edits."""
+
+_FENCE = "```"
 _MARKDOWN = (None, "markdownContent", "markdownVuln")
 _EDITS = ("textEditGroup", "notebookEditGroup")
 _NOTICES = ("warning", "confirmation", "elicitationSerialized")
@@ -40,7 +44,7 @@ def conversation(chat: Chat, context: ReadContext) -> Conversation:
 
 
 def _turn(request: Request, context: ReadContext) -> Iterator[Event]:
-    time = moment(as_time(request.get("timestamp")))
+    time = moment(request.get("timestamp"))
     if prompt := _prompt(request.get("message")):
         yield Event(EventKind.USER, time, prompt)
     result = as_dict(request.get("result"))
@@ -65,8 +69,7 @@ class _Response:
     def __init__(self, time: datetime | None, context: ReadContext) -> None:
         self.time = time
         self.context = context
-        self.steps: list[Event | Call | dict[str, Any]] = []
-        """Texts, calls and groups of edits."""
+        self.steps: list[_Step] = []
         self.calls: dict[object, Call] = {}
 
     def add(self, item: dict[str, Any]) -> None:
@@ -81,7 +84,7 @@ class _Response:
         elif kind == "toolInvocationSerialized":
             self._add_call(item)
         elif kind in _EDITS:
-            self.steps.append(item)
+            self._add_edits(item)
         elif kind in _NOTICES:
             texts = (markdown(item.get(key)) for key in ("title", "message", "content"))
             self.steps.append(Event(EventKind.SYSTEM, self.time, "\n".join(filter(None, texts))))
@@ -94,7 +97,7 @@ class _Response:
             return
         own = [call for call in self.calls.values() if not call.shown.get("subAgentInvocationId")]
         hidden = pair(own, calls_made(metadata))
-        steps: list[Event | Call | dict[str, Any]] = []
+        steps: list[_Step] = []
         for step in self.steps:
             steps += [*hidden.get(step, ()), step] if isinstance(step, Call) else [step]
         closing = len(steps) - isinstance(steps[-1], Event)  # The answer comes after the work.
@@ -104,8 +107,8 @@ class _Response:
                 yield from step.events(self.time)
             elif isinstance(step, dict):
                 yield _edit_call(step, self.time)
-            elif step.text.replace("```", "").strip():  # Bare fences frame an edit on the screen.
-                step.text = step.text.strip()
+            elif text := step.text.strip():
+                step.text = text
                 yield step
 
     def _from_rounds(self, metadata: dict[str, Any]) -> Iterator[Event]:
@@ -119,8 +122,15 @@ class _Response:
         last = self.steps[-1] if self.steps else None
         if isinstance(last, Event) and last.kind is EventKind.ASSISTANT:
             last.text += text
-        elif text:
+        elif text and not (isinstance(last, dict) and text.strip() == _FENCE):
             self.steps.append(Event(EventKind.ASSISTANT, self.time, text))
+
+    def _add_edits(self, group: dict[str, Any]) -> None:
+        """On the screen they stand in a code block, whose fences are no part of the answer."""
+        last = self.steps[-1] if self.steps else None
+        if isinstance(last, Event) and last.text.count(_FENCE) % 2:
+            last.text = last.text.rstrip().removesuffix(_FENCE)
+        self.steps.append(group)
 
     def _add_call(self, item: dict[str, Any]) -> None:
         """A call can be stored again as it goes on: its first place and its last state count."""
@@ -132,8 +142,8 @@ class _Response:
 
 
 def _with_edits_attached(
-    steps: list[Event | Call | dict[str, Any]],
-) -> list[Event | Call | dict[str, Any]]:
+    steps: list[_Step],
+) -> list[_Step]:
     """Edits belong to the call that made them. In edit mode there is none, and they stay."""
     editor = next((step for step in steps if isinstance(step, Call) and step.edits_files), None)
     if editor is None:

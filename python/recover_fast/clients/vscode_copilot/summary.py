@@ -15,7 +15,7 @@ from recover_fast.clients.vscode_copilot import Store, storage_of
 from recover_fast.clients.vscode_copilot.reader import conversation
 from recover_fast.clients.vscode_copilot.state import Chat, LogFacts
 from recover_fast.clients.vscode_copilot.stores import database_chats
-from recover_fast.clients.whole_json import as_dict, as_time, overview, read_document, title_from
+from recover_fast.clients.whole_json import as_dict, overview, read_document, title_from
 from recover_fast.model import Client, Faults, Kind, Reading, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.native import scan_files
@@ -70,7 +70,7 @@ def _describe_database(path: str, settings: Settings) -> list[Transcript]:
 def _summed_up(path: str, reading: Reading, chat: Chat, settings: Settings) -> Transcript:
     fields = chat.fields
     seen = overview(conversation(chat, ReadContext(settings)).events)
-    started_at = moment(as_time(fields.get("creationDate")))
+    started_at = moment(fields.get("creationDate"))
     return Transcript(
         path,
         Client.VSCODE_COPILOT,
@@ -88,7 +88,7 @@ def _last_time(chat: Chat, started_at: datetime | None, reading: Reading) -> dat
     stored = [chat.fields.get("lastMessageDate")]
     for request in chat.requests:
         stored += request.get("timestamp"), as_dict(request.get("modelState")).get("completedAt")
-    times = [time for each in stored if (time := moment(as_time(each)))]
+    times = [time for each in stored if (time := moment(each))]
     modified = moment(reading.stamp.mtime_ns // 1_000_000) if reading.stamp else None
     return max(times, default=started_at or modified)
 
