@@ -9,17 +9,52 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from recover_fast.errors import RecoverFastError as RecoverFastError
     from recover_fast.model import Client as Client
+    from recover_fast.model import Event as Event
+    from recover_fast.model import EventKind as EventKind
     from recover_fast.model import Kind as Kind
+    from recover_fast.model import Session as Session
     from recover_fast.model import Status as Status
-    from recover_fast.survey import ScanReport as ScanReport
-    from recover_fast.survey import scan as scan
+    from recover_fast.recovery import Readiness as Readiness
+    from recover_fast.recovery import Route as Route
+    from recover_fast.recovery import Sources as Sources
+    from recover_fast.recovery import build as build
+    from recover_fast.recovery import discover as discover
+    from recover_fast.recovery import doctor as doctor
+    from recover_fast.recovery import guide as guide
+    from recover_fast.recovery import inspect as inspect
+    from recover_fast.recovery import verify as verify
+    from recover_fast.searching.hits import Hit as Hit
+    from recover_fast.searching.hits import search as search
+    from recover_fast.sessions.conversation import OpenSession as OpenSession
+    from recover_fast.sessions.conversation import open_session as open_session
+    from recover_fast.sessions.filters import Filters as Filters
+    from recover_fast.survey.family import family_of as family_of
+    from recover_fast.survey.listing import list_sessions as list_sessions
+    from recover_fast.survey.scanning import ScanReport as ScanReport
+    from recover_fast.survey.scanning import scan as scan
     from recover_fast.system.settings import Settings as Settings
 
 # Loaded on first use, because every run of the command imports this module.
 _EXPORTS = {
     "errors": ("RecoverFastError",),
-    "model": ("Client", "Kind", "Status"),
-    "survey": ("ScanReport", "scan"),
+    "model": ("Client", "Event", "EventKind", "Kind", "Session", "Status"),
+    "recovery": (
+        "Readiness",
+        "Route",
+        "Sources",
+        "build",
+        "discover",
+        "doctor",
+        "guide",
+        "inspect",
+        "verify",
+    ),
+    "searching.hits": ("Hit", "search"),
+    "sessions.conversation": ("OpenSession", "open_session"),
+    "sessions.filters": ("Filters",),
+    "survey.family": ("family_of",),
+    "survey.listing": ("list_sessions",),
+    "survey.scanning": ("ScanReport", "scan"),
     "system.settings": ("Settings",),
 }
 

@@ -88,6 +88,18 @@ class Faults(Struct, frozen=True, gc=False):
     damage: tuple[Damage, ...] = ()
     """The first damaged lines, at most 100."""
 
+    @property
+    def trouble(self) -> str | None:
+        """In words, why some of the conversation may be missing."""
+        if self.error:
+            return f"could not be read: {self.error}"
+        if self.bounded:
+            return "read only up to limits.file_bytes or limits.file_records"
+        if self.damage:
+            first = self.damage[0]
+            return f"damaged, first at line {first.line} ({first.kind}); whole records are kept"
+        return "damaged; whole records are kept" if self.bad_lines else None
+
 
 class Reading(Struct, frozen=True, array_like=True, gc=False):
     """What one read of a source established, whichever client wrote it."""
@@ -152,6 +164,8 @@ class Transcript(Struct, frozen=True, array_like=True, gc=False):
     """The session that spawned this subagent, where the transcript itself says so."""
     forked_from: str | None = None
     archived: bool = False
+    origin: str | None = None
+    """The id of its first message, which an unmarked fork shares with its original."""
 
     @property
     def cwd(self) -> str | None:
@@ -164,7 +178,7 @@ class Transcript(Struct, frozen=True, array_like=True, gc=False):
         return stamp.size if stamp else self.reading.bytes
 
 
-class Session(Struct, frozen=True, gc=False):
+class Session(Struct, gc=False):
     """One conversation, however many files or stores hold it."""
 
     client: Client
@@ -222,5 +236,10 @@ class Event(Struct, gc=False):
     """Set where a subagent's steps are stored inside its parent's transcript."""
     node: int = 0
     """Its place in the conversation's `Tree`. Node 0 is on every branch."""
-    rewound: bool = False
-    """It is not on the live branch. Readers leave this alone: it follows from `node`."""
+    branch: int = 0
+    """0 on the live branch, else the number of an abandoned one. It follows from `node`, so
+    readers leave it alone."""
+
+    @property
+    def rewound(self) -> bool:
+        return self.branch > 0

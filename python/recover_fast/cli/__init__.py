@@ -6,7 +6,7 @@ from recover_fast.cli import find, recover, start
 from recover_fast.cli.app import main
 
 main.add_section("Start", start.demo, start.doctor, start.guide)
-main.add_section("Find", find.scan)
+main.add_section("Find", find.scan, find.list_, find.show, find.search)
 main.add_section("Recover", recover.discover, recover.inspect, recover.build, recover.verify)
 
 

@@ -53,7 +53,7 @@ class App(click.Group):
         except (KeyboardInterrupt, click.Abort):
             out.error(RecoverFastError("interrupted", "Interrupted.", "Run it again to finish."))
             ctx.exit(EXIT_INTERRUPTED)
-        ctx.exit(EXIT_REFUSED)
+        raise click.exceptions.Exit(EXIT_REFUSED)
 
 
 def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:

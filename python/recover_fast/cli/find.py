@@ -4,18 +4,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.options import with_output, with_settings
+from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
+    from recover_fast.sessions.filters import Filters
     from recover_fast.system.settings import Settings
+
+_KINDS = ("user", "assistant", "thought", "tool_call", "tool_result", "compaction", "system")
 
 
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1)
 @with_output()
 @with_settings
-def scan(paths: tuple[str, ...], settings: "Settings", out: Output) -> None:
+@no_cache
+@with_filters
+def scan(
+    paths: tuple[str, ...], filters: "Filters | None", settings: "Settings", out: Output
+) -> None:
     """Count every transcript and name the damaged ones.
 
     Looks in each client's own folders, or at each PATH: any file or folder, wherever it lies.
@@ -23,12 +31,158 @@ def scan(paths: tuple[str, ...], settings: "Settings", out: Output) -> None:
     \b
         recover-fast scan
     """
-    from recover_fast import survey
+    from recover_fast.survey import scanning
 
-    report = survey.scan(*paths, settings=settings)
+    report = scanning.scan(*paths, filters=filters, settings=settings)
     if out.as_json:
         out.document(report, compact=True)
     else:
-        from recover_fast.cli.views import scan_report
+        from recover_fast.cli.views.scan import show_scan
 
-        scan_report.show(report, out)
+        show_scan(report, out)
+
+
+@click.command("list")
+@click.option("--all", "subagents", is_flag=True, help="Include subagents.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Only the newest N; 0 for all. On a terminal the default is 30, elsewhere all.",
+)
+@with_output()
+@with_settings
+@no_cache
+@with_filters
+def list_(
+    subagents: bool, limit: int | None, filters: "Filters | None", settings: "Settings", out: Output
+) -> None:
+    """List conversations, newest first.
+
+    \b
+        recover-fast list --project . --since 7d
+    """
+    from recover_fast.cli.views.listing import show_list
+    from recover_fast.sessions.library import every_session
+    from recover_fast.survey.listing import chosen
+
+    # Short ids must be unique among all sessions, but JSON has none.
+    everything = every_session(settings, filters.clients if filters and out.as_json else None)
+    show_list(list(chosen(everything, filters, subagents=subagents)), everything, limit, out)
+
+
+@click.command()
+@click.argument("reference", metavar="SESSION")
+@click.option("--full", is_flag=True, help="Unfold tool calls, thoughts and injected text.")
+@click.option("--tree", is_flag=True, help="Show its subagents, forks and abandoned branches.")
+@click.option("--branch", type=int, metavar="N", help="Read the abandoned branch N of --tree.")
+@click.option("--raw", is_flag=True, help="Print its own records as JSON Lines.")
+@click.option("--redact", is_flag=True, help="Mask keys, tokens and passwords.")
+@click.option("--output", metavar="FILE", help="Write a new file: Markdown, or as --json or --raw.")
+@with_output()
+@with_settings
+@no_cache
+def show(
+    reference: str,
+    full: bool,
+    tree: bool,
+    branch: int | None,
+    raw: bool,
+    redact: bool,
+    output: str | None,
+    settings: "Settings",
+    out: Output,
+) -> None:
+    """Read a conversation.
+
+    SESSION is an id, a unique start or end of one, CLIENT:ID, or a transcript's path.
+
+    \b
+        recover-fast show c7a63e0b --output cart.md
+    """
+    from recover_fast.cli.views import conversation as views
+    from recover_fast.sessions.conversation import open_session
+
+    if raw + tree + (branch is not None) > 1 or (raw and out.as_json) or (tree and output):
+        raise click.UsageError(
+            "Use only one of --raw, --tree and --branch. --raw is not for --json, "
+            "nor --tree for --output."
+        )
+    opened = open_session(reference, settings=settings, redact=redact)
+    if tree:
+        from recover_fast.cli.views.family import show_family
+
+        show_family(opened, settings, out)
+    elif raw or out.as_json:
+        chunks = opened.raw() if raw else views.as_json(opened, opened.events(branch))
+        views.deliver(chunks, output, out)
+    elif output:
+        views.deliver(views.as_markdown(opened, opened.events(branch)), output, out)
+    else:
+        out.page(views.as_text(opened, opened.events(branch, subagents=full), out, full=full))
+    if opened.failed:
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
+@click.command()
+@click.argument("query")
+@click.option("--regex", is_flag=True, help="QUERY is a regular expression, as in ripgrep.")
+@click.option(
+    "--ignore-case/--case-sensitive",
+    "-i/-s",
+    default=None,
+    help="By default, case matters only if QUERY has a capital.",
+)
+@click.option(
+    "--kind",
+    "kinds",
+    type=click.Choice(_KINDS, case_sensitive=False),
+    multiple=True,
+    help="Only this kind of message. The default is all but compaction and system.",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(min=0),
+    default=20,
+    metavar="N",
+    help="Only the newest N hits; 0 for all. The default is 20.",
+)
+@with_output()
+@with_settings
+@no_cache
+@with_filters
+def search(
+    query: str,
+    regex: bool,
+    ignore_case: bool | None,
+    kinds: tuple[str, ...],
+    limit: int,
+    filters: "Filters | None",
+    settings: "Settings",
+    out: Output,
+) -> None:
+    """Find where something was said, in any client.
+
+    Rewound turns and subagents are searched too, and marked.
+
+    \b
+        recover-fast search "payment methods" --kind user
+    """
+    from recover_fast.model import EventKind
+    from recover_fast.searching import hits
+
+    found = hits.search(
+        query,
+        filters,
+        regex=regex,
+        ignore_case=ignore_case,
+        kinds=[EventKind(kind) for kind in kinds],
+        limit=limit,
+        settings=settings,
+    )
+    if out.as_json:
+        out.document({"hits": list(found)}, compact=True)
+    else:
+        from recover_fast.cli.views.hits import show_hits
+
+        show_hits(found, limit, out)

@@ -39,7 +39,44 @@ def with_settings(command: Command) -> Command:
     def run(out: Output, home: str | None, config: str | None, **options: Any) -> None:
         from recover_fast.system.settings import Settings
 
-        settings = Settings.load(home=home, config=config, progress=out.progress_reporter())
+        for option, value in (("--home", home), ("--config", config)):
+            out.shared_options += [option, value] if value is not None else []
+        settings = Settings.load(
+            home=home,
+            config=config,
+            cache=not options.pop("no_cache", False),
+            progress=out.progress_reporter(),
+            on_warning=out.warning,
+        )
         command(out=out, settings=settings, **options)
+
+    return run
+
+
+no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
+"""For a command that has `with_settings`."""
+
+
+def with_filters(command: Command) -> Command:
+    """Adds the common filters, and passes the command `filters: Filters | None`."""
+
+    @click.option("--client", "clients", metavar="NAME", multiple=True, help="Only this client.")
+    @click.option("--project", metavar="DIR", help="Only sessions that ran in or under DIR.")
+    @click.option("--since", metavar="TIME", help="Such as 2027-01-31, yesterday or 3d.")
+    @click.option("--until", metavar="TIME", help="Likewise. A date counts to the end of its day.")
+    @functools.wraps(command)
+    def run(
+        clients: tuple[str, ...],
+        project: str | None,
+        since: str | None,
+        until: str | None,
+        **options: Any,
+    ) -> None:
+        filters = None
+        if clients or any(value is not None for value in (project, since, until)):
+            from recover_fast.cli.values import parse_filters
+
+            filters = parse_filters(clients, project, since, until)
+        command(filters=filters, **options)
 
     return run

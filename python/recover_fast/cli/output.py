@@ -1,8 +1,10 @@
 """Everything that a command prints goes through `Output`."""
 
+import functools
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -13,13 +15,21 @@ if TYPE_CHECKING:
     from recover_fast.cli.progress import ProgressBar
 
 # C0 and C1 controls drive a terminal, and bidirectional overrides reorder what it shows.
-_UNSAFE = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_PRINTABLE = {**dict.fromkeys(_UNSAFE, "\ufffd"), ord("\t"): " ", ord("\n"): " "}
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
+_WARNINGS_SHOWN = 10
+
+
+def harmless(text: str) -> str:
+    """Untrusted text with no control character but tab and newline."""
+    if text.isascii() and not text.encode().translate(None, _SAFE_ASCII):
+        return text  # Ten times as fast as the search below.
+    return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
 
 
 def printable(text: str) -> str:
     """Untrusted text as one harmless line."""
-    return text.translate(_PRINTABLE).encode(errors="replace").decode()
+    return harmless(text).replace("\n", " ").replace("\t", " ")
 
 
 class Output:
@@ -28,8 +38,15 @@ class Output:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
         self.is_terminal = sys.stdout.isatty()
+        self.shared_options: list[str] = []
+        """The `--home` and `--config` of this run, which a suggested command needs too."""
         self._color = self.is_terminal and not os.environ.get("NO_COLOR")
         self._bar: ProgressBar | None = None
+        self._warnings: set[str] = set()
+
+    @functools.cached_property
+    def columns(self) -> int:
+        return (os.get_terminal_size().columns if self.is_terminal else 0) or 160
 
     def progress_reporter(self) -> "ProgressBar | None":
         if sys.stderr.isatty():
@@ -45,32 +62,66 @@ class Output:
         self._write(compact_json(value) if compact else pretty_json(value))
 
     def line(self, text: str = "", *, color: str | None = None, bold: bool = False) -> None:
-        self._write(f"{self._styled(printable(text), color, bold)}\n".encode())
+        self._write(f"{self.styled(printable(text), color, bold)}\n".encode())
 
     def heading(self, text: str) -> None:
         self.line()
         self.line(text, bold=True)
 
     def table(
-        self, header: Sequence[str], rows: Sequence[Sequence[str]], *, right: Sequence[int] = ()
+        self,
+        header: Sequence[str],
+        rows: Sequence[Sequence[str]],
+        *,
+        right: Sequence[int] = (),
+        fit: bool = False,
     ) -> None:
-        """Print aligned columns. `right` holds the indexes of those that are numbers."""
+        """Print aligned columns. `right` holds the indexes of those that are numbers.
+
+        With `fit`, the last column is cut to the width of the terminal.
+        """
         from recover_fast.cli.text import align
 
         cells = [[printable(cell) for cell in row] for row in ([header, *rows] if header else rows)]
-        for number, text in enumerate(align(cells, right)):
-            self.line(f"  {text}", color="bright_black" if header and not number else None)
+        lines = [f"  {line}" for line in align(cells, right, self.columns - 2 if fit else None)]
+        if header:
+            lines[0] = self.styled(lines[0], "bright_black")
+        self._write("".join(f"{line}\n" for line in lines).encode())
 
     def next_step(self, purpose: str, *arguments: str) -> None:
-        """Say what to run next, quoted so that it can be pasted into a shell."""
+        self.line(f"{purpose}:")
+        self.command(*arguments)
+
+    def command(self, *arguments: str) -> None:
+        """Print a command to run, quoted so that it can be pasted into a shell."""
         from recover_fast.cli.text import shell_command
 
-        self.line(f"{purpose}:")
         self.line(f"  {shell_command('recover-fast', *arguments)}", color="cyan")
 
-    def warning(self, text: str) -> None:
+    def stream(self, chunks: Iterable[bytes]) -> None:
+        """Print what the caller has made harmless, or is JSON."""
         self._stop_progress()
-        click.echo(f"Warning: {printable(text)}", err=True)
+        with open(sys.stdout.fileno(), "wb", buffering=1 << 16, closefd=False) as stdout:
+            stdout.writelines(chunks)
+
+    def page(self, chunks: Iterable[str]) -> None:
+        """Print text that the caller has made harmless, on a terminal through the pager."""
+        if self.is_terminal:
+            self._stop_progress()
+            # As Git does: keep colours, and leave a short text on the screen.
+            os.environ.setdefault("LESS", "FRX")
+            click.echo_via_pager(chunks, color=self._color)
+        else:
+            self.stream(chunk.encode() for chunk in chunks)
+
+    def warning(self, text: str) -> None:
+        if text not in self._warnings:
+            self._warnings.add(text)
+            self._stop_progress()
+            if len(self._warnings) <= _WARNINGS_SHOWN:
+                click.echo(f"Warning: {printable(text)}", err=True)
+            elif len(self._warnings) == _WARNINGS_SHOWN + 1:
+                click.echo("Warning: and more. `recover-fast scan` names them all.", err=True)
 
     def error(self, error: RecoverFastError) -> None:
         if self.as_json:
@@ -86,7 +137,7 @@ class Output:
         """The reader has gone: let the interpreter's last flush go nowhere."""
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
-    def _styled(self, text: str, color: str | None, bold: bool) -> str:
+    def styled(self, text: str, color: str | None = None, bold: bool = False) -> str:
         if self._color and (color or bold):
             return click.style(text, fg=color, bold=bold or None)
         return text

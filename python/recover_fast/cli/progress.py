@@ -9,16 +9,18 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 _PATIENCE_SECONDS = 0.7  # Importing rich would double the time of a quick command.
+_UPDATE_SECONDS = 0.1
 
 
 class ProgressBar:
     def __init__(self) -> None:
-        self._started = time.monotonic()
+        self._next_update = time.monotonic() + _PATIENCE_SECONDS
         self._display: Progress | None = None
 
     def __call__(self, files_done: int, files: int, bytes_read: int) -> None:
-        if time.monotonic() - self._started < _PATIENCE_SECONDS:
+        if time.monotonic() < self._next_update:
             return
+        self._next_update = time.monotonic() + _UPDATE_SECONDS
         display = self._display = self._display or _start_display()
         display.update(
             display.task_ids[0],

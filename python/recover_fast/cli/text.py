@@ -4,6 +4,7 @@ import os
 import shlex
 import unicodedata
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
 
 def size(count: float) -> str:
@@ -29,14 +30,55 @@ def width(text: str) -> int:
     )
 
 
-def align(rows: Sequence[Sequence[str]], right: Sequence[int]) -> Iterator[str]:
+def clip(text: str, cells: int) -> str:
+    """`text` on one line, cut with an ellipsis to fit."""
+    text = " ".join(text.split(maxsplit=cells))
+    if width(text[: cells + 1]) <= cells:
+        return text
+    text = text[: cells - 1]
+    while width(text) >= cells:
+        text = text[:-1]
+    return f"{text}…"
+
+
+def age(time: datetime | None) -> str:
+    if time is None:
+        return "unknown"
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    for unit, length in (
+        ("y", 365 * 86400),
+        ("mo", 30 * 86400),
+        ("d", 86400),
+        ("h", 3600),
+        ("min", 60),
+    ):
+        if seconds >= length:
+            return f"{int(seconds // length)} {unit} ago"
+    return "just now" if seconds > -60 else time.date().isoformat()
+
+
+def local_time(time: datetime | None) -> str:
+    try:
+        return time.astimezone().strftime("%Y-%m-%d %H:%M") if time else ""
+    except (ValueError, OverflowError):  # The first or last day that a date can hold.
+        return ""
+
+
+def folder_name(path: str | None) -> str:
+    """The last part of a path from any operating system."""
+    return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "-"
+
+
+def align(rows: Sequence[Sequence[str]], right: Sequence[int], cells: int | None) -> Iterator[str]:
+    """With `cells`, the last column is cut so that a line takes no more, if it can be."""
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    room = cells and max(cells - sum(widths[:-1]) - 2 * len(widths[:-1]), 20)
     for row in rows:
-        cells = []
-        for index, cell in enumerate(row):
+        padded = []
+        for index, cell in enumerate([*row[:-1], clip(row[-1], room)] if room else row):
             padding = " " * (widths[index] - width(cell))
-            cells.append(padding + cell if index in right else cell + padding)
-        yield "  ".join(cells).rstrip()
+            padded.append(padding + cell if index in right else cell + padding)
+        yield "  ".join(padded).rstrip()
 
 
 def shell_command(*arguments: str) -> str:

@@ -5,7 +5,10 @@ from recover_fast.clients.claude_code import ClaudeCode
 from recover_fast.clients.cline import Cline
 from recover_fast.clients.codex import Codex
 from recover_fast.clients.copilot import Copilot
+from recover_fast.clients.cursor import Cursor
 from recover_fast.clients.gemini_cli import GeminiCli
+from recover_fast.clients.openclaw import OpenClaw
+from recover_fast.clients.opencode import OpenCode
 from recover_fast.clients.vscode_copilot import VsCodeCopilot
 from recover_fast.model import Client
 
@@ -17,7 +20,17 @@ ADAPTERS: dict[Client, Adapter] = {
         Copilot(),
         Cline(),
         VsCodeCopilot(),
+        OpenCode(),
+        Cursor(),
+        OpenClaw(),
         ClaudeCode(),
     )
 }
 """In the order in which they are asked to claim a file."""
+
+
+def client_named(name: str) -> Client | None:
+    """The client that a person means by `name`."""
+    name = name.strip().lower().replace("_", "-")
+    aliases = {"claude": Client.CLAUDE_CODE, "gemini": Client.GEMINI_CLI}
+    return aliases.get(name) or next((client for client in Client if client == name), None)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts
 from recover_fast.system.home import Home
-from recover_fast.system.native import RecordStream, scan_files
+from recover_fast.system.native import RecordStream, scan_each
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
@@ -23,6 +23,8 @@ class Adapter(ABC):
     """Knows one client's files. Every run imports it, so it imports its reader only when asked."""
 
     client: Client
+    stamps_itself = False
+    """Each file gives one transcript that has its stamp, and no file has companions."""
 
     @abstractmethod
     def roots(self, home: Home) -> list[str]:
@@ -61,6 +63,13 @@ class Adapter(ABC):
         """
         return None
 
+    def session_in(self, path: str) -> str | None:
+        """The id of the only session in `path`, if the name alone tells.
+
+        A client whose files are many and large saves `show` and `search` from reading them all.
+        """
+        return None
+
     def preference(self, transcript: Transcript) -> int:
         """Of several transcripts of one session the highest is read; among equals, the newest."""
         return 0
@@ -73,6 +82,10 @@ class Adapter(ABC):
                 key = (transcript.session_id, transcript.agent_id)
                 groups.setdefault(key, []).append(transcript)
         return [self._session(key[0], group) for key, group in groups.items()]
+
+    def in_order(self, session: Session) -> Sequence[Transcript]:
+        """The transcripts that are parts of the session, oldest first, without mere copies."""
+        return session.transcripts[:1]
 
     def _session(self, session_id: str, group: list[Transcript]) -> Session:
         if len(group) > 1:
@@ -115,11 +128,7 @@ class FoldingAdapter(Adapter, Generic[F]):
         """Decide what a file is from its place and its facts."""
 
     def describe(self, paths: Sequence[str], settings: Settings) -> list[Transcript]:
-        summaries = scan_files(paths, self.facts, settings)
-        return [
-            self.identify(path, reading, facts)
-            for path, (reading, facts) in zip(paths, summaries, strict=True)
-        ]
+        return scan_each(paths, self.facts, settings, self.identify)
 
     def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
         stream = RecordStream(transcript.path, self.facts, settings, repair=False)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_fast.clients.base import Adapter, F
-from recover_fast.model import Faults, Kind, Reading, Stamp, Status, Transcript
+from recover_fast.model import Faults, Kind, Reading, Session, Stamp, Status, Transcript
 from recover_fast.system.files import current_stamp
 from recover_fast.system.folds import Facts
 from recover_fast.system.native import scan_files
@@ -61,6 +61,7 @@ class Sidecar(Struct, frozen=True, gc=False):
     spawn_depth: int | None = None
     has_agent_type: bool = False
     has_description: bool = False
+    parent_agent_id: str | None = None
 
 
 class Details(Struct, frozen=True, gc=False):
@@ -155,6 +156,10 @@ class Examiner:
         stamp = before.stamp and current_stamp(transcript.path)
         now = replace(before, stamp=stamp, sha256=digest.hexdigest(), matched=matched)
         return _compared(before, now)
+
+    def spawners(self, sessions: Sequence[Session], settings: Settings) -> dict[str, str]:
+        """By id, the parents of subagents that `Session.parent_id` does not name exactly."""
+        return {}
 
     @staticmethod
     def plain(transcript: Transcript, root: Root, details: Details = NO_DETAILS) -> Evidence:

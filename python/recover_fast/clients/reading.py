@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
 from msgspec import Struct
@@ -43,6 +43,11 @@ class ReadContext:
         """`problem` must not quote the transcript."""
         if (warning := f"{path}: {problem}") not in self.warnings:
             self.warnings.append(warning)
+            self.settings.warn(warning)
+
+    def failed(self, path: str, error: OSError | ValueError) -> None:
+        reason = error.strerror if isinstance(error, OSError) else None
+        self.warn(path, f"could not be read: {reason or error}")
 
     def unknown(self, record_type: object) -> None:
         """Count a record of a type that the reader does not know."""
@@ -67,7 +72,7 @@ class ReadContext:
         Damaged lines are salvaged, and records that do not fit `shape` are skipped, with a
         warning. So declare loosely whatever the reader can do without.
         """
-        decoder = _decoder(shape)
+        decoder: msgspec.json.Decoder[T] = _decoder(cast(Any, shape))
         stream = RecordStream(path, facts, self.settings, until=until, query=query)
         for lines, numbers in stream:
             try:
@@ -101,21 +106,13 @@ class ReadContext:
 
     def report(self, path: str, reading: Reading) -> None:
         """Warn of whatever kept a read from being clean."""
-        if (faults := reading.faults) is None:
-            return
-        if faults.error:
-            self.warn(path, f"could not be read to its end: {faults.error}")
-        if faults.bounded:
-            self.warn(path, "read only up to limits.file_bytes or limits.file_records")
-        if faults.damage:
-            first = faults.damage[0]
-            self.warn(
-                path,
-                f"damaged, first at line {first.line} ({first.kind}); whole records were kept",
-            )
+        if reading.faults and (trouble := reading.faults.trouble):
+            self.warn(path, trouble)
 
 
-def tool_call(time: datetime | None, tool: str | None, call_id: str | None, arguments: Any) -> Event:
+def tool_call(
+    time: datetime | None, tool: str | None, call_id: str | None, arguments: Any
+) -> Event:
     return Event(EventKind.TOOL_CALL, time, text_of(arguments), tool, call_id, arguments=arguments)
 
 

@@ -35,6 +35,19 @@ class Tree:
         return on_path
 
     def abandoned_tips(self) -> list[int]:
-        """The last node of each branch but the live one, oldest first."""
-        has_child = set(self.parents)
-        return [n for n in range(1, len(self.parents)) if n not in has_child and n != self.tip]
+        """The last node of each branch but the live one. Branch 1, the newest, comes first."""
+        has_child = bytearray(len(self.parents))
+        for parent in self.parents:
+            has_child[parent] = 1
+        nodes = range(len(self.parents) - 1, ROOT, -1)
+        return [node for node in nodes if not has_child[node] and node != self.tip]
+
+    def branch_numbers(self) -> list[int]:
+        """For each node 0 if it is live, else the number of the newest branch that it is on."""
+        numbers = [0] * len(self.parents)
+        taken = self.path_to(self.tip)
+        for number, node in enumerate(self.abandoned_tips(), 1):
+            while not taken[node]:
+                taken[node], numbers[node] = 1, number
+                node = self.parents[node]
+        return numbers

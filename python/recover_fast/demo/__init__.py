@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from recover_fast import recovery, survey
+from recover_fast import recovery
 from recover_fast.demo import sample
+from recover_fast.survey import scanning
 from recover_fast.system.git import Git
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -16,7 +17,7 @@ from recover_fast.system.writer import publish_file, staged_folder, temporary_fo
 class Demo(Struct, frozen=True):
     ok: bool
     folder: str
-    scan: survey.Totals
+    scan: scanning.Totals
     first_build: recovery.Built
     reviewed_build: recovery.Built
     verification: recovery.Verification
@@ -35,7 +36,7 @@ def run_demo() -> Demo:
     Git(settings.recovery_limits).start_repository(project, "Print the next high water")
     publish_file(notes, [sample.annotations()])
 
-    totals = survey.scan(settings=settings).totals
+    totals = scanning.scan(settings=settings).totals
     first = recovery.build(project, draft, settings=settings)
     reviewed = recovery.build(project, bundle, annotations=notes, settings=settings)
     verification = recovery.verify(bundle, check_sources=True, settings=settings)

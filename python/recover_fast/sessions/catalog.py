@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from operator import attrgetter
 
 from msgspec import Struct, structs
@@ -11,6 +11,7 @@ from recover_fast.clients import ADAPTERS
 from recover_fast.clients.base import FoldingAdapter
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Kind, Transcript
+from recover_fast.sessions.cache import describe_cached
 from recover_fast.system.files import Skipped, SkipReason, StrPath, walk
 from recover_fast.system.settings import Settings
 
@@ -21,19 +22,37 @@ _RECORDS_TO_RECOGNISE = 200
 class Found(Struct):
     """Files that may be transcripts. None has been opened yet."""
 
+    scope: str
+    """Where they were looked for. Each scope has its own cache."""
     files: dict[Client, list[str]]
     skipped: list[Skipped] = []
     strays: set[str] = set()
     """Files from outside a client's own folders: their names may mislead."""
+    partial: set[Client] = set()
+    """Clients of which some files were left out. Their cache is neither used nor replaced."""
+
+    def keep_files(self, client: Client, paths: list[str]) -> None:
+        if len(paths) < len(self.files[client]):
+            self.files[client] = paths
+            self.partial.add(client)
+
+    def keep_sessions(self, is_wanted: Callable[[str], bool]) -> None:
+        """Leave out the files whose names show that they hold some other session."""
+        for client, paths in self.files.items():
+            ids = zip(paths, map(ADAPTERS[client].session_in, paths), strict=True)
+            self.keep_files(client, [path for path, id in ids if id is None or is_wanted(id)])
 
 
 def find(settings: Settings, clients: Collection[Client] | None = None) -> Found:
     """The files in each client's own folders, and in the config's extra paths."""
-    found = Found({client: [] for client in ADAPTERS})
+    found = Found(settings.home.path, {client: [] for client in ADAPTERS})
     for client, adapter in ADAPTERS.items():
         if not clients or client in clients:
             for root in _outermost(filter(os.path.exists, adapter.roots(settings.home))):
-                _add(found, client, filter(adapter.claims, _files_at(root, found)), settings)
+                paths = _files_at(root, found)
+                if os.path.isdir(root):  # A root that is a file may have been given any name.
+                    paths = filter(adapter.claims, paths)
+                _add(found, client, paths, settings)
     _find_strays(found, filter(os.path.exists, settings.extra_paths), settings)
     return found
 
@@ -48,17 +67,19 @@ def find_at(paths: Sequence[StrPath], settings: Settings) -> Found:
                 f"There is no file or folder {name}.",
                 "Check the spelling, or give no path to look in the clients' own folders.",
             )
-    found = Found({client: [] for client in ADAPTERS})
+    scope = "\0".join(["paths", *map(os.path.abspath, names)])
+    found = Found(scope, {client: [] for client in ADAPTERS})
     _find_strays(found, names, settings)
     return found
 
 
 def describe(found: Found, settings: Settings) -> list[Transcript]:
-    """Read every file that was found. The result is in order of path."""
+    """Read every file that was found and is not in the cache. The result is in order of path."""
     transcripts: list[Transcript] = []
     for client, paths in found.files.items():
         if paths:
-            transcripts += ADAPTERS[client].describe(paths, settings)
+            own = settings.without_cache() if client in found.partial else settings
+            transcripts += describe_cached(ADAPTERS[client], paths, found.scope, own)
     if found.strays:
         transcripts = _recognise_strays(transcripts, found.strays, settings)
     transcripts.sort(key=attrgetter("path"))
@@ -95,8 +116,8 @@ def _add(found: Found, client: Client, paths: Iterable[str], settings: Settings)
 
 
 def _find_strays(found: Found, roots: Iterable[str], settings: Settings) -> None:
-    known = {path for paths in found.files.values() for path in paths} if roots else set()
     roots = [os.path.realpath(root) for root in roots]
+    known = {path for paths in found.files.values() for path in paths} if roots else set()
     named_files = set(filter(os.path.isfile, roots))
     for root in (*named_files, *_outermost(set(roots) - named_files)):
         claimed: dict[Client, list[str]] = {client: [] for client in ADAPTERS}
@@ -116,6 +137,8 @@ def _recognise_strays(
     transcripts: list[Transcript], strays: set[str], settings: Settings
 ) -> list[Transcript]:
     """Offer each stray that its supposed client disowned to the others."""
+    # A database can give sessions and an error together, and is never read as JSON Lines.
+    strays = strays - {t.path for t in transcripts if t.reading.stamp is None}
     unknown = {t.path: t for t in transcripts if t.kind is Kind.OTHER and t.path in strays}
     known = [t for t in transcripts if t.path not in unknown]
     limits = structs.replace(settings.limits, file_records=_RECORDS_TO_RECOGNISE)

@@ -1,5 +1,1 @@
-"""What is on this machine: every transcript, summed up."""
-
-from recover_fast.survey.scan import ScannedFile, ScanReport, Totals, scan
-
-__all__ = ["ScanReport", "ScannedFile", "Totals", "scan"]
+"""What is on this machine: every transcript summed up, and the sessions that they make."""

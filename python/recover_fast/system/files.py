@@ -102,6 +102,19 @@ def walk(root: str, skipped: list[Skipped]) -> Iterator[str]:
             skipped.append(Skipped(folder, SkipReason.UNREADABLE_FOLDER))
 
 
+def names_in(folder: str) -> list[str]:
+    """The names of whatever is directly in `folder`, in order. Empty if it cannot be listed."""
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def sqlite_side_files(database: str) -> tuple[str, str]:
+    """The files that can hold changes which a SQLite database itself does not show yet."""
+    return f"{database}-wal", f"{database}-journal"
+
+
 def subfolders(folder: str) -> list[str]:
     """The folders directly in `folder`, in order of name. Empty if it cannot be listed."""
     try:

@@ -11,6 +11,11 @@ _APP_DATA = {
     "darwin": ("", "Library/Application Support"),
     "win32": ("APPDATA", "AppData/Roaming"),
 }
+_CACHES = {
+    "linux": ("XDG_CACHE_HOME", ".cache"),
+    "darwin": ("XDG_CACHE_HOME", "Library/Caches"),
+    "win32": ("LOCALAPPDATA", "AppData/Local"),
+}
 
 
 class Home(Struct, frozen=True):
@@ -31,6 +36,10 @@ class Home(Struct, frozen=True):
     def app_data(self) -> list[str]:
         """Where desktop programs keep data, on every OS: a home may come from another one."""
         return [self.folder(default, variable) for variable, default in _APP_DATA.values()]
+
+    def own_cache(self) -> str:
+        variable, default = _CACHES.get(sys.platform, _CACHES["linux"])
+        return os.path.join(self.folder(default, variable), "recover-fast")
 
     def own_config(self) -> str:
         variable, default = _APP_DATA.get(sys.platform, _APP_DATA["linux"])

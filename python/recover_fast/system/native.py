@@ -1,6 +1,6 @@
 """The typed face of the Rust scanner."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
@@ -14,6 +14,7 @@ from recover_fast.system.limits import ScanLimits
 from recover_fast.system.settings import Settings
 
 F = TypeVar("F", bound=Facts)
+T = TypeVar("T")
 
 VERSION = _native.__version__
 vector_level = _native.vector_level
@@ -46,13 +47,40 @@ def scan_files(
     `pattern` is a regular expression in the syntax of Rust's `regex` crate, without Unicode
     classes. It is tried on each record's raw bytes, escapes and all, and sets `Reading.matched`.
     """
+    return scan_each(
+        paths, facts, settings, lambda _, *summary: summary, sha256=sha256, pattern=pattern
+    )
+
+
+def scan_each(
+    paths: Sequence[str],
+    facts: type[F],
+    settings: Settings,
+    convert: Callable[[str, Reading, F], T],
+    *,
+    sha256: bool = False,
+    pattern: str | None = None,
+) -> list[T]:
+    """`scan_files`, with each summary converted while the other files are still being read."""
     folds, decoder = _plan(facts)
     request = _Request(folds, facts.record_marks, settings.limits, sha256, pattern)
-    report = settings.progress
-    progress = report and (lambda files, read: report(files, len(paths), read))
-    results: list[tuple[Reading, F]]
-    results = decoder.decode(_native.scan(paths, msgspec.msgpack.encode(request), progress))
+    results: list[Any] = [None] * len(paths)
+
+    def receive(summaries: bytes, files_done: int, bytes_read: int) -> None:
+        for index, reading, folded in decoder.decode(summaries):
+            results[index] = convert(paths[index], reading, folded)
+        if settings.progress:
+            settings.progress(files_done, len(paths), bytes_read)
+
+    _native.scan(paths, msgspec.msgpack.encode(request), receive)
     return results
+
+
+def filter_files(query: _native.Query, paths: Sequence[str], settings: Settings) -> list[bool]:
+    """For each file, whether its raw bytes leave room for a match. Runs on all cores."""
+    report = settings.progress
+    progress = (lambda files_done, read: report(files_done, len(paths), read)) if report else None
+    return query.filter_files(paths, settings.limits.file_bytes, progress)
 
 
 class _StreamRequest(Struct):
@@ -95,4 +123,4 @@ class RecordStream:
 def _plan(facts: Any) -> tuple[tuple[Fold, ...], msgspec.msgpack.Decoder[Any]]:
     hints = get_type_hints(facts, include_extras=True)
     folds = tuple(hints[name].__metadata__[0] for name in facts.__struct_fields__)
-    return folds, msgspec.msgpack.Decoder(list[tuple[Reading, facts]])
+    return folds, msgspec.msgpack.Decoder(list[tuple[int, Reading, facts]])

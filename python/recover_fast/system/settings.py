@@ -33,7 +33,20 @@ class Settings(Struct, frozen=True):
     extra_paths: tuple[str, ...] = ()
     limits: ScanLimits = ScanLimits()
     recovery_limits: RecoveryLimits = RecoveryLimits()
+    cache_folder: str | None = None
     progress: Progress | None = None
+    on_warning: Callable[[str], None] | None = None
+    """Told of each file or session that could not be read whole, while the rest goes on."""
+
+    def warn(self, warning: str) -> None:
+        if self.on_warning:
+            self.on_warning(warning)
+
+    def without_warnings(self) -> "Settings":
+        return msgspec.structs.replace(self, on_warning=None)
+
+    def without_cache(self) -> "Settings":
+        return msgspec.structs.replace(self, cache_folder=None)
 
     @classmethod
     def load(
@@ -41,7 +54,9 @@ class Settings(Struct, frozen=True):
         *,
         home: StrPath | None = None,
         config: StrPath | None = None,
+        cache: bool = True,
         progress: Progress | None = None,
+        on_warning: Callable[[str], None] | None = None,
     ) -> "Settings":
         """Read `config`, or the user's config file if there is one.
 
@@ -57,10 +72,13 @@ class Settings(Struct, frozen=True):
 
         extra: tuple[str, ...] = ()
         if home is None:
-            home = stored.paths.home and beside_config(stored.paths.home)
+            home = beside_config(stored.paths.home) if stored.paths.home else None
             extra = tuple(map(beside_config, stored.paths.extra))
         chosen = current if home is None else _other_home(os.fspath(home))
-        return cls(chosen, extra, stored.limits, stored.recovery_limits, progress)
+        cache_folder = current.own_cache() if cache else None
+        return cls(
+            chosen, extra, stored.limits, stored.recovery_limits, cache_folder, progress, on_warning
+        )
 
 
 def _other_home(path: str) -> Home:

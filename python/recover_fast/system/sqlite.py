@@ -89,11 +89,6 @@ def translate(error: sqlite3.Error, path: str) -> OSError | ValueError:
             return ValueError(f"The database cannot be queried: {error}")
 
 
-def side_files(path: str) -> tuple[str, str]:
-    """The files that can hold changes which the database itself does not show yet."""
-    return f"{path}-wal", f"{path}-journal"
-
-
 def _stamps(path: str) -> dict[str, Stamp]:
     """By suffix. SQLite would wait for ever on a FIFO, so only regular files pass."""
     os.lstat(path)  # For the exact reason, if it cannot be seen.

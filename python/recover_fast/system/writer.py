@@ -1,9 +1,8 @@
-"""The one writer. What it makes is private, appears all at once, and never replaces anything."""
+"""The one writer. What it makes is private, appears all at once, and replaces no user's file."""
 
 import contextlib
 import errno
 import os
-import shutil
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -99,6 +98,28 @@ def publish_file(path: StrPath, chunks: Iterable[bytes]) -> None:
         _publish(name, target)
 
 
+def replace_disposable(path: str, chunks: Iterable[bytes], *, keep_newest: int) -> None:
+    """Write over one of our own files that is safe to lose, and trim its folder to the newest.
+
+    Readers see the old file or the new one. It is not synced, so they must check what they read.
+    """
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        os.makedirs(os.path.dirname(folder), FOLDER_MODE, exist_ok=True)
+        _make_folder(folder)
+        clear_acl(folder)
+    staging = f"{path}.{os.urandom(6).hex()}"
+    try:
+        _write_new(staging, chunks)
+        os.replace(staging, path)
+    finally:
+        _discard(staging)
+    with os.scandir(folder) as entries:
+        by_age = sorted((entry.stat().st_mtime_ns, entry.path) for entry in entries)
+    for _, old in by_age[:-keep_newest]:
+        os.unlink(old)
+
+
 def temporary_folder(prefix: str) -> str:
     """A new private folder among the system's temporary files. It is left for the user."""
     import tempfile
@@ -111,6 +132,8 @@ def temporary_folder(prefix: str) -> str:
 @contextlib.contextmanager
 def scratch_copies(paths: Sequence[str]) -> Iterator[str]:
     """A private temporary folder with a copy of each file, deleted when the block ends."""
+    import shutil
+
     folder = temporary_folder("recover-fast-")
     try:
         if sum(map(os.path.getsize, paths)) > shutil.disk_usage(folder).free // 2:
@@ -231,6 +254,8 @@ def _publication_error(error: OSError, target: str) -> RecoverFastError:
 
 def _discard(staging: str) -> None:
     if os.path.isdir(staging) and not os.path.islink(staging):
+        import shutil
+
         shutil.rmtree(staging)
     elif os.path.lexists(staging):
         os.unlink(staging)

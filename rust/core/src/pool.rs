@@ -4,12 +4,12 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 /// More threads than this wait on memory, and each has its own buffers.
 const MAX_THREADS: usize = 16;
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const WATCH_INTERVAL: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
 pub struct Progress {
@@ -27,9 +27,19 @@ impl Progress {
         self.bytes.fetch_add(count as u64, Relaxed);
     }
 
+    /// The files and the bytes done.
+    pub fn so_far(&self) -> (u64, u64) {
+        (self.files.load(Relaxed), self.bytes.load(Relaxed))
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Relaxed)
     }
+}
+
+/// A panic elsewhere is passed on anyway, so a poisoned lock need not cause a second.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn default_threads() -> usize {
@@ -42,7 +52,7 @@ pub fn default_threads() -> usize {
 pub fn run<T: Send, E: From<io::Error>>(
     threads: usize,
     work: impl FnOnce(&Progress) -> T + Send,
-    mut watch: impl FnMut(u64, u64) -> Result<(), E>,
+    mut watch: impl FnMut((u64, u64)) -> Result<(), E>,
 ) -> Result<T, E> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.map_err(io::Error::other)?;
@@ -58,7 +68,7 @@ pub fn run<T: Send, E: From<io::Error>>(
                     return Err(io::Error::other("a worker stopped").into());
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    watch(progress.files.load(Relaxed), progress.bytes.load(Relaxed))
+                    watch(progress.so_far())
                         .inspect_err(|_| progress.cancelled.store(true, Relaxed))?;
                 }
             }
@@ -82,6 +92,6 @@ impl<T> PerThread<T> {
     /// `work` must not wait for other work of the pool, which could run on this same thread.
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         let own = &self.0[rayon::current_thread_index().unwrap_or(0)].0;
-        work(&mut own.lock().unwrap_or_else(PoisonError::into_inner))
+        work(&mut locked(own))
     }
 }

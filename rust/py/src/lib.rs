@@ -4,12 +4,13 @@ mod filesystem;
 mod reading;
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use recover_fast_core::json::text;
-use recover_fast_core::pool::{self, Progress};
+use recover_fast_core::pool::{self, Progress, locked};
 use recover_fast_core::scan::Scanner;
 use recover_fast_core::source;
 use recover_fast_core::tuning::Tuning;
@@ -19,54 +20,55 @@ fn invalid(error: impl ToString) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-/// Runs `work` on all cores without the GIL. Ctrl-C, or an error from `report`, stops it.
+/// Runs `work` on all cores without the GIL, and calls `watch` now and then with it.
+/// Ctrl-C, or an error from `watch`, stops the work.
 fn in_parallel<T: Send>(
     py: Python,
-    report: Option<Py<PyAny>>,
     work: impl FnOnce(&Progress) -> T + Send,
+    watch: impl Fn(Python, (u64, u64)) -> PyResult<()> + Send + Sync,
 ) -> PyResult<T> {
-    let watch = |files, bytes| {
-        Python::attach(|py| {
-            py.check_signals()?;
-            let report = report.as_ref().map(|f| f.call1(py, (files, bytes)));
-            report.transpose().map(drop)
-        })
-    };
+    let watch = |so_far| Python::attach(|py| py.check_signals().and_then(|()| watch(py, so_far)));
     py.detach(|| pool::run(pool::default_threads(), work, watch))
 }
 
-/// Joins encoded items into one MessagePack array.
-fn packed_array<'py>(py: Python<'py>, items: &[Vec<u8>]) -> PyResult<Bound<'py, PyBytes>> {
-    const ARRAY_32: u8 = 0xdd;
-    let count = u32::try_from(items.len())?.to_be_bytes();
-    let pieces = [&[ARRAY_32][..], &count];
-    let pieces = pieces.into_iter().chain(items.iter().map(Vec::as_slice));
-    PyBytes::new_with(py, pieces.clone().map(<[u8]>::len).sum(), |mut out| {
-        for piece in pieces {
-            std::io::Write::write_all(&mut out, piece)?;
-        }
-        Ok(())
-    })
+/// Encoded items that wait to be handed over as one MessagePack array.
+#[derive(Default)]
+struct Packed {
+    count: u32,
+    items: Vec<u8>,
 }
 
+impl Packed {
+    fn into_array(self, py: Python) -> Bound<PyBytes> {
+        const ARRAY_32: u8 = 0xdd;
+        let array = [&[ARRAY_32][..], &self.count.to_be_bytes(), &self.items];
+        PyBytes::new(py, &array.concat())
+    }
+}
+
+/// Hands summaries to `receive` as they are made, so that Python works while the scan goes on.
 #[pyfunction]
-fn scan<'py>(
-    py: Python<'py>,
-    paths: Vec<PathBuf>,
-    request: &[u8],
-    progress: Option<Py<PyAny>>,
-) -> PyResult<Bound<'py, PyBytes>> {
+fn scan(py: Python, paths: Vec<PathBuf>, request: &[u8], receive: Py<PyAny>) -> PyResult<()> {
     let request = rmp_serde::from_slice(request).map_err(invalid)?;
     let scanner = Scanner::new(&request, Tuning::default()).map_err(invalid)?;
-    let summaries = in_parallel(py, progress, |progress| {
-        let pack = |summary| {
-            let mut packed = Vec::with_capacity(384);
-            rmp_serde::encode::write_named(&mut packed, &summary).map(|()| packed)
-        };
-        let summaries = scanner.scan(&paths, progress, pack).into_iter();
-        summaries.collect::<Result<Vec<_>, _>>()
-    })?;
-    packed_array(py, &summaries.map_err(invalid)?)
+    let waiting = Mutex::new(Packed::default());
+    let pack = |index, (reading, facts)| {
+        let mut item = Vec::with_capacity(1024);
+        rmp_serde::encode::write_named(&mut item, &(index, reading, facts))
+            .expect("plain data can be written to memory");
+        let mut waiting = locked(&waiting);
+        waiting.count += 1;
+        waiting.items.extend_from_slice(&item);
+    };
+    let hand_over = |py: Python, (files, bytes)| {
+        let summaries = std::mem::take(&mut *locked(&waiting)).into_array(py);
+        receive.call1(py, (summaries, files, bytes)).map(drop)
+    };
+    let work = |progress: &Progress| {
+        scanner.scan(&paths, progress, pack);
+        progress.so_far()
+    };
+    hand_over(py, in_parallel(py, work, hand_over)?)
 }
 
 #[pyfunction]

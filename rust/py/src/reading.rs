@@ -1,10 +1,11 @@
 //! The classes behind reading and searching single sessions.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use recover_fast_core::pool::{Progress, locked};
 use recover_fast_core::tuning::Tuning;
 use recover_fast_core::vector::Level;
 use recover_fast_core::{search, stream};
@@ -47,20 +48,19 @@ impl Query {
         let Some(prefilter) = &self.0.prefilter else {
             return Ok(vec![true; paths.len()]);
         };
-        in_parallel(py, progress, |progress| {
+        let work = |progress: &Progress| {
             search::filter_files(prefilter, &paths, file_bytes, Tuning::default(), progress)
+        };
+        in_parallel(py, work, |py, so_far| match &progress {
+            Some(report) => report.call1(py, so_far).map(drop),
+            None => Ok(()),
         })
     }
 }
 
+/// Boxed, because Python's allocator does not align objects as the vector code needs.
 #[pyclass(frozen)]
-pub struct RecordStream(Mutex<stream::RecordStream>);
-
-impl RecordStream {
-    fn stream(&self) -> MutexGuard<'_, stream::RecordStream> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub struct RecordStream(Mutex<Box<stream::RecordStream>>);
 
 #[pymethods]
 impl RecordStream {
@@ -69,16 +69,16 @@ impl RecordStream {
         let request = rmp_serde::from_slice(request).map_err(invalid)?;
         let prefilter = query.and_then(|query| query.0.prefilter.clone());
         let stream = stream::RecordStream::open(&path, &request, prefilter, Tuning::default());
-        Ok(Self(Mutex::new(stream.map_err(with_errno)?)))
+        Ok(Self(Mutex::new(Box::new(stream.map_err(with_errno)?))))
     }
 
     fn next_batch<'py>(&self, py: Python<'py>) -> Option<(Bound<'py, PyBytes>, Vec<u64>)> {
-        let batch = py.detach(|| self.stream().next_batch())?;
+        let batch = py.detach(|| locked(&self.0).next_batch())?;
         Some((PyBytes::new(py, &batch.lines), batch.numbers))
     }
 
     fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let packed = rmp_serde::to_vec_named(&self.stream().reading()).map_err(invalid)?;
+        let packed = rmp_serde::to_vec_named(&locked(&self.0).reading()).map_err(invalid)?;
         Ok(PyBytes::new(py, &packed))
     }
 }

@@ -2,12 +2,24 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
-from recover_fast.system.folds import Expect, Facts, count, distinct, first, last, starts_with, where
+from recover_fast.system.files import walk
+from recover_fast.system.folds import (
+    Expect,
+    Facts,
+    count,
+    distinct,
+    first,
+    last,
+    starts_with,
+    where,
+)
 from recover_fast.system.home import Home
+from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
 if TYPE_CHECKING:
@@ -27,9 +39,9 @@ _IS_PROMPT = (
     ~where("isCompactSummary", True),
     ~starts_with(_TEXT, "<", "[Request interrupted"),
 )
-_FILE_NAME = re.compile(
-    r"(?:agent-(?P<agent>\w[\w-]*)|(?P<session>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))\.jsonl",
-    re.IGNORECASE,
+_FILE_NAME = (
+    r"(?i)(?:agent-(?P<agent>\w[\w-]*)|(?P<session>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))"
+    r"\.jsonl"
 )
 
 
@@ -57,7 +69,8 @@ class ClaudeFacts(Facts, frozen=True):
     last_time: Annotated[str | int | None, last("timestamp", "createdAt", expect=Expect.TIME)]
     forked_from: Annotated[str | None, first("forkedFrom.sessionId")]
     tool_calls: Annotated[int, count(TOOL_USE, NOT_REQUEST_LOG)]
-    any_uuid: Annotated[str | None, first("uuid", "leafUuid", "messageId").cut_at(1)]
+    first_uuid: Annotated[str | None, first("uuid").cut_at(64)]
+    about_uuid: Annotated[str | None, first("leafUuid", "messageId").cut_at(1)]
     custom_title: Annotated[str | None, last("customTitle").cut_at(TITLE_CHARACTERS)]
     ai_title: Annotated[str | None, last("aiTitle").cut_at(TITLE_CHARACTERS)]
     summary: Annotated[
@@ -69,12 +82,28 @@ class ClaudeFacts(Facts, frozen=True):
 class ClaudeCode(FoldingAdapter[ClaudeFacts]):
     client = Client.CLAUDE_CODE
     facts = ClaudeFacts
+    stamps_itself = True
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "projects")]
 
     def claims(self, path: str) -> bool:
         return path.endswith(".jsonl")
+
+    def session_in(self, path: str) -> str | None:
+        named = re.fullmatch(_FILE_NAME, path.rpartition(os.sep)[2])
+        return (named["agent"] or named["session"]) if named else None
+
+    def text_files(self, path: str) -> Sequence[str]:
+        # A subagent's large outputs are kept with those of its main session.
+        session_folder = path.removesuffix(".jsonl").rsplit(f"{os.sep}subagents{os.sep}", 1)[0]
+        outputs = f"{session_folder}{os.sep}tool-results"
+        return (path, *walk(outputs, [])) if os.access(outputs, os.F_OK) else (path,)
+
+    def sessions(self, transcripts: Sequence[Transcript], settings: Settings) -> list[Session]:
+        from recover_fast.clients.claude_code.listing import complete
+
+        return complete(super().sessions(transcripts, settings))
 
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.claude_code.reader import read
@@ -99,7 +128,10 @@ class ClaudeCode(FoldingAdapter[ClaudeFacts]):
             moment(facts.last_time),
             facts.branches[-1] if facts.branches else None,
             facts.custom_title or facts.ai_title or facts.summary or facts.first_prompt,
-            forked_from=facts.forked_from,
+            None,
+            facts.forked_from,
+            False,
+            facts.first_uuid,
         )
 
 
@@ -115,13 +147,13 @@ def _identity(
     if has_main_chain and path.endswith(f"{os.sep}{session_id}.jsonl"):
         return Kind.MAIN, session_id, None
     folder, name = os.path.split(path)
-    named = _FILE_NAME.fullmatch(name)
+    named = re.fullmatch(_FILE_NAME, name)
     if not has_main_chain and (facts.agent_ids or (named and named["agent"])):
         owner, marker, _ = f"{folder}{os.sep}".rpartition(f"{os.sep}subagents{os.sep}")
         session_id = session_id or (os.path.basename(owner) if marker else None)
         agent_id = facts.agent_ids[0] if facts.agent_ids else named and named["agent"]
         return Kind.SUBAGENT, session_id, agent_id or None
-    looks_native = has_main_chain or session_id or facts.any_uuid or not reading.records
-    if named and named["session"] and looks_native:
+    looks_native = session_id or facts.first_uuid or facts.about_uuid or not reading.records
+    if named and named["session"] and (has_main_chain or looks_native):
         return Kind.MAIN, named["session"], None
     return (Kind.MAIN, session_id, None) if has_main_chain else (Kind.OTHER, None, None)

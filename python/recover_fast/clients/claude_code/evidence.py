@@ -20,7 +20,7 @@ from recover_fast.clients.evidence import (
     reread,
     without_zeros,
 )
-from recover_fast.model import Kind, Reading
+from recover_fast.model import Kind, Reading, Session
 from recover_fast.system.folds import count, ids, tally, where
 from recover_fast.system.native import scan_files
 from recover_fast.system.settings import Settings
@@ -80,6 +80,12 @@ class ClaudeExaminer(Examiner):
             sidecar = read_sidecar(path, settings) if is_subagent else None
             examined.append(replace(evidence, details=_details(facts, reading.records, sidecar)))
         return examined
+
+    def spawners(self, sessions: Sequence[Session], settings: Settings) -> dict[str, str]:
+        subagents = [session for session in sessions if session.kind is Kind.SUBAGENT]
+        known = {session.id for session in subagents}
+        parents = {s.id: read_sidecar(s.path, settings).parent_agent_id for s in subagents}
+        return {id: parent for id, parent in parents.items() if parent and parent in known - {id}}
 
 
 def _classified(path: str, root: Root, reading: Reading, facts: ClaudeFacts) -> Evidence:

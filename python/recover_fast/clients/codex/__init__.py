@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
 from recover_fast.system.home import Home
+from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
 if TYPE_CHECKING:
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 ROLLOUT_NAME = re.compile(
     r"rollout-[0-9T-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?", re.IGNORECASE
 )
+FOLDERS = ("archived_sessions", "sessions")
 HEADER = (where("type", "session_meta"),)
 RESPONSE_ITEM = where("type", "response_item")
 TOOL_CALL = where(
@@ -62,27 +65,64 @@ class CodexFacts(Facts, frozen=True):
     ]
 
 
+def rollout_id(path: str) -> str | None:
+    """What a fork calls this file: its thread's id, or for a continuation its own."""
+    named = ROLLOUT_NAME.match(os.path.basename(path))
+    return (named["rollout"] or named["thread"]).lower() if named else None
+
+
+def home_of(path: str) -> str | None:
+    """The Codex home in which a rollout lies."""
+    for folder in FOLDERS:
+        home, marker, _ = path.rpartition(f"{os.sep}{folder}{os.sep}")
+        if marker:
+            return home
+    return None
+
+
 class Codex(FoldingAdapter[CodexFacts]):
     client = Client.CODEX
     facts = CodexFacts
+    stamps_itself = True
 
     def roots(self, home: Home) -> list[str]:
         root = home.folder(".codex", "CODEX_HOME")
-        return [os.path.join(root, "sessions"), os.path.join(root, "archived_sessions")]
+        return [os.path.join(root, folder) for folder in FOLDERS]
 
     def claims(self, path: str) -> bool:
         name = path.rpartition(os.sep)[2]
         return name.startswith("rollout-") and name.endswith((".jsonl", ".jsonl.zst"))
 
+    def session_in(self, path: str) -> str | None:
+        named = ROLLOUT_NAME.match(path.rpartition(os.sep)[2])
+        return named["thread"].lower() if named else None
+
+    def preference(self, transcript: Transcript) -> int:
+        """A revert goes on in a new file with a later id. A plain file wins over its `.zst`."""
+        rollout = rollout_id(transcript.path)
+        is_continuation = rollout is not None and rollout != transcript.session_id
+        order = int(rollout.replace("-", "") or "0", 16) if rollout and is_continuation else 0
+        return order * 2 + (not transcript.path.endswith(".zst"))
+
+    def sessions(self, transcripts: Sequence[Transcript], settings: Settings) -> list[Session]:
+        from recover_fast.clients.codex.names import with_names
+
+        sessions = super().sessions(transcripts, settings)
+        for session in sessions:
+            if len(session.transcripts) > 1:  # The first prompt is in the oldest file.
+                session.title = self.in_order(session)[0].title or session.title
+        return with_names(sessions, settings)
+
+    def in_order(self, session: Session) -> Sequence[Transcript]:
+        return list({rollout_id(t.path): t for t in reversed(session.transcripts)}.values())
+
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.codex.reader import read
 
-        return read(session, context)
+        return read([transcript.path for transcript in self.in_order(session)], context)
 
     def identify(self, path: str, reading: Reading, facts: CodexFacts) -> Transcript:
-        folder, name = os.path.split(path)
-        named = ROLLOUT_NAME.match(name)
-        thread_id = named["thread"].lower() if named else facts.thread_id
+        thread_id = self.session_in(path) or facts.thread_id
         is_subagent = thread_id is not None and facts.subagent_id == thread_id
         return Transcript(
             path,
@@ -99,5 +139,5 @@ class Codex(FoldingAdapter[CodexFacts]):
             facts.legacy_prompt or facts.prompt,
             parent_id=facts.parent_id if is_subagent else None,
             forked_from=facts.forked_from,
-            archived=os.path.basename(folder) == "archived_sessions",
+            archived=f"{os.sep}archived_sessions{os.sep}" in path,
         )

@@ -135,7 +135,12 @@ pub(super) struct Step {
 impl Step {
     #[inline(always)]
     pub fn applies(&self, bytes: &[u8], captures: &Captures) -> bool {
-        self.checks.iter().all(|check| check.holds(bytes, captures))
+        for check in &self.checks {
+            if !check.holds(bytes, captures) {
+                return false;
+            }
+        }
+        true
     }
 }
 

@@ -56,16 +56,22 @@ pub(crate) fn byte_at(bytes: &[u8], at: usize) -> u8 {
     bytes.get(at).copied().unwrap_or(b'\n')
 }
 
-/// The eight bytes from `at` on, the first in the lowest place, padded with zeros.
+/// The `N` bytes from `at` on, padded with zeros.
+#[inline(always)]
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    #[cold]
+    fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+        std::array::from_fn(|offset| *bytes.get(at + offset).unwrap_or(&0))
+    }
+    if at < bytes.len().saturating_sub(N) {
+        // SAFETY: just checked, with one comparison where slicing would make two.
+        return unsafe { bytes.as_ptr().add(at).cast::<[u8; N]>().read() };
+    }
+    padded(bytes, at)
+}
+
+/// The eight bytes from `at` on, the first in the lowest place.
 #[inline(always)]
 pub(crate) fn word_at(bytes: &[u8], at: usize) -> u64 {
-    #[cold]
-    fn padded(bytes: &[u8], at: usize) -> u64 {
-        let rest = bytes.get(at..).unwrap_or_default().iter().rev();
-        rest.fold(0, |word, &byte| word << 8 | u64::from(byte))
-    }
-    match bytes.get(at..at.wrapping_add(8)).map(<[u8; 8]>::try_from) {
-        Some(Ok(word)) => u64::from_le_bytes(word),
-        _ => padded(bytes, at),
-    }
+    u64::from_le_bytes(bytes_at(bytes, at))
 }

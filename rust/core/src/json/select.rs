@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{text, word_at};
+use super::{bytes_at, text};
+use crate::vector::each_bit;
 
 /// A set of the places that values are captured in, one bit each.
 pub type Slots = u64;
@@ -15,26 +16,50 @@ pub(super) const IGNORED: NodeId = 0;
 pub(super) const ROOT: NodeId = 1;
 
 const MAX_NODES: usize = Slots::BITS as usize;
-const TABLE_BITS: u32 = 10;
+/// Keys up to this long are found by a hash of one wide load; longer ones by comparing.
+const SHORT_KEY: usize = super::stops::LOOKAHEAD;
 
 #[derive(Clone, Default)]
 struct Node {
     parent: NodeId,
     /// The key under which the parent holds it; empty for the elements of an array.
     key: Vec<u8>,
-    head: u64,
-    tail: u64,
-    /// Another node with the same hash.
-    next_in_bucket: NodeId,
+}
+
+/// The children of one node.
+#[derive(Clone)]
+struct Children {
     elements: NodeId,
     has_members: bool,
+    /// A bit for the length of each long key, modulo 64.
+    long_lengths: u64,
+    /// Chosen so that no two short keys share a bucket.
+    multiplier: u64,
+    buckets: [NodeId; 256],
+}
+
+impl Children {
+    const NONE: Self = Self {
+        elements: IGNORED,
+        has_members: false,
+        long_lengths: 0,
+        multiplier: 0x9e37_79b9_7f4a_7c15,
+        buckets: [IGNORED; 256],
+    };
+
+    #[inline(always)]
+    fn bucket(&self, key: u128) -> usize {
+        let folded = (key as u64).wrapping_add(((key >> 64) as u64).rotate_left(5));
+        (folded.wrapping_mul(self.multiplier) >> 56) as usize
+    }
 }
 
 /// A tree of paths such as `message.content[].type`. Each node is also a slot.
 pub struct Selector {
-    nodes: Box<[Node; MAX_NODES]>,
-    used: usize,
-    buckets: Box<[NodeId; 1 << TABLE_BITS]>,
+    nodes: Vec<Node>,
+    children: [Children; MAX_NODES],
+    /// Each short key as a number.
+    short_keys: [u128; MAX_NODES],
     /// The slots that lie inside an array, and so are filled once for each element.
     in_elements: Slots,
 }
@@ -42,9 +67,9 @@ pub struct Selector {
 impl Default for Selector {
     fn default() -> Self {
         Self {
-            nodes: Box::new(std::array::from_fn(|_| Node::default())),
-            used: usize::from(ROOT) + 1,
-            buckets: Box::new([IGNORED; 1 << TABLE_BITS]),
+            nodes: vec![Node::default(); usize::from(ROOT) + 1],
+            children: [Children::NONE; MAX_NODES],
+            short_keys: [0; MAX_NODES],
             in_elements: 0,
         }
     }
@@ -70,47 +95,66 @@ impl Selector {
         self.in_elements
     }
 
-    fn child(&mut self, parent: NodeId, key: &[u8]) -> Result<NodeId, String> {
+    fn find(&self, parent: NodeId, key: &[u8]) -> NodeId {
         let is_child = |node: &Node| node.parent == parent && node.key == key;
-        if let Some(known) = self.nodes.iter().position(is_child) {
-            return Ok(known as NodeId);
+        self.nodes.iter().position(is_child).unwrap_or(0) as NodeId
+    }
+
+    fn child(&mut self, parent: NodeId, key: &[u8]) -> Result<NodeId, String> {
+        let known = self.find(parent, key);
+        if known != IGNORED {
+            return Ok(known);
         }
-        if self.used == MAX_NODES {
+        let id = self.nodes.len();
+        if id == MAX_NODES {
             return Err(format!("more than {MAX_NODES} keys are selected"));
         }
-        let id = self.used as NodeId;
-        self.used += 1;
-        let (head, tail) = ends(key, 0..key.len());
-        let mut next_in_bucket = IGNORED;
-        if key.is_empty() {
-            self.nodes[usize::from(parent)].elements = id;
-        } else {
-            self.nodes[usize::from(parent)].has_members = true;
-            next_in_bucket = std::mem::replace(&mut self.buckets[bucket(parent, head)], id);
-        }
+        self.nodes.push(Node {
+            parent,
+            key: key.to_vec(),
+        });
         if key.is_empty() || self.in_elements >> parent & 1 == 1 {
             self.in_elements |= 1 << id;
         }
-        self.nodes[usize::from(id)] = Node {
-            parent,
-            key: key.to_vec(),
-            head,
-            tail,
-            next_in_bucket,
-            ..Node::default()
-        };
-        Ok(id)
+        let children = &mut self.children[usize::from(parent)];
+        children.has_members |= !key.is_empty();
+        match key.len() {
+            0 => children.elements = id as NodeId,
+            1..=SHORT_KEY => {
+                self.short_keys[id] = short_key(bytes_at(key, 0), key.len());
+                self.fill_buckets(parent)?;
+            }
+            length => children.long_lengths |= 1 << (length % 64),
+        }
+        Ok(id as NodeId)
+    }
+
+    fn fill_buckets(&mut self, parent: NodeId) -> Result<(), String> {
+        let children = &mut self.children[usize::from(parent)];
+        for _ in 0..1 << 20 {
+            children.buckets.fill(IGNORED);
+            let mut members = (0..self.nodes.len())
+                .filter(|&id| self.nodes[id].parent == parent && self.short_keys[id] != 0);
+            if members.all(|id| {
+                let bucket = children.bucket(self.short_keys[id]);
+                std::mem::replace(&mut children.buckets[bucket], id as NodeId) == IGNORED
+            }) {
+                return Ok(());
+            }
+            children.multiplier = children.multiplier.wrapping_mul(Children::NONE.multiplier);
+        }
+        Err("the selected keys are too alike".into())
     }
 
     #[inline(always)]
-    fn node(&self, id: NodeId) -> &Node {
-        &self.nodes[usize::from(id) % MAX_NODES]
+    fn children(&self, id: NodeId) -> &Children {
+        &self.children[usize::from(id) % MAX_NODES]
     }
 
     /// The node whose keys to look up while inside an object at `id`.
     #[inline(always)]
     pub(super) fn object(&self, id: NodeId) -> NodeId {
-        if self.node(id).has_members {
+        if self.children(id).has_members {
             id
         } else {
             IGNORED
@@ -119,49 +163,70 @@ impl Selector {
 
     #[inline(always)]
     pub(super) fn elements(&self, id: NodeId) -> NodeId {
-        self.node(id).elements
+        self.children(id).elements
     }
 
+    /// `start` holds the first bytes of `key`, and whatever follows them.
     #[inline(always)]
-    pub(super) fn member(&self, parent: NodeId, bytes: &[u8], key: Range<usize>) -> NodeId {
-        let (head, tail) = ends(bytes, key.clone());
-        let mut id = self.buckets[bucket(parent, head)];
-        while id != IGNORED {
-            let node = self.node(id);
-            let alike = (node.head == head)
-                & (node.tail == tail)
-                & (node.parent == parent)
-                & (node.key.len() == key.len());
-            if alike && (key.len() <= 16 || bytes.get(key.clone()) == Some(&node.key)) {
-                break;
+    pub(super) fn quick_member(
+        &self,
+        parent: NodeId,
+        start: impl FnOnce() -> [u8; SHORT_KEY],
+        bytes: &[u8],
+        key: Range<usize>,
+    ) -> NodeId {
+        let children = self.children(parent);
+        let length = key.end.wrapping_sub(key.start);
+        if length > SHORT_KEY {
+            if children.long_lengths >> (length % 64) & 1 == 0 {
+                return IGNORED;
             }
-            id = node.next_in_bucket;
+            return self.long_member(parent, bytes.get(key).unwrap_or_default());
         }
-        id
+        let key = short_key(start(), length);
+        let id = children.buckets[children.bucket(key)];
+        let is_it = self.short_keys[usize::from(id) % MAX_NODES] == key;
+        std::hint::select_unpredictable(is_it, id, IGNORED)
     }
 
     #[cold]
-    pub(super) fn respelled_member(&self, parent: NodeId, raw: &[u8]) -> NodeId {
-        let key = text::unescape(raw);
-        self.member(parent, key.as_bytes(), 0..key.len())
+    fn long_member(&self, parent: NodeId, key: &[u8]) -> NodeId {
+        match key {
+            [] => IGNORED,
+            _ => self.find(parent, key),
+        }
+    }
+
+    /// `respelled` is as for [`text::equals`].
+    #[inline(never)]
+    pub(super) fn member(
+        &self,
+        parent: NodeId,
+        bytes: &[u8],
+        key: Range<usize>,
+        respelled: bool,
+    ) -> NodeId {
+        match bytes.get(key.clone()) {
+            Some(raw) if respelled && raw.contains(&b'\\') => {
+                self.long_member(parent, text::unescape(raw).as_bytes())
+            }
+            _ => self.quick_member(parent, || bytes_at(bytes, key.start), bytes, key.clone()),
+        }
     }
 }
 
-/// The first and last eight bytes of a key, which with its length tell apart any two short ones.
+/// A key of at most `SHORT_KEY` bytes, padded with zeros. No valid key holds a zero.
 #[inline(always)]
-fn ends(bytes: &[u8], key: Range<usize>) -> (u64, u64) {
-    let spare = 8 - key.len().min(8);
-    let keep = u64::MAX.checked_shr(spare as u32 * 8).unwrap_or(0);
-    let last_word = key.start + key.len().saturating_sub(8);
-    (
-        word_at(bytes, key.start) & keep,
-        word_at(bytes, last_word) & keep,
-    )
-}
-
-#[inline(always)]
-fn bucket(parent: NodeId, head: u64) -> usize {
-    ((head ^ u64::from(parent)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - TABLE_BITS)) as usize
+fn short_key(start: [u8; SHORT_KEY], length: usize) -> u128 {
+    const KEEP: [u128; SHORT_KEY + 1] = {
+        let (mut keep, mut length) = ([0; SHORT_KEY + 1], 1);
+        while length <= SHORT_KEY {
+            keep[length] = keep[length - 1] << 8 | 0xff;
+            length += 1;
+        }
+        keep
+    };
+    u128::from_le_bytes(start) & KEEP[length]
 }
 
 /// Where the chosen values of the last record lie. Of a repeated key, the last counts.
@@ -229,28 +294,22 @@ impl Captures {
 
     /// Also called for `IGNORED`, whose slot nobody reads: a store is cheaper than a branch.
     #[inline(always)]
-    pub(super) fn put(&mut self, node: NodeId, start: usize, end: usize) {
+    pub(super) fn put(&mut self, node: NodeId, start: usize, end: usize) -> Slots {
         let slot = usize::from(node) % MAX_NODES;
         self.spans[slot] = (start, end);
-        self.filled |= 1 << slot;
+        1 << slot
     }
 
     #[inline(always)]
-    pub(super) fn end_element(&mut self, selector: &Selector) {
-        let slots = self.filled & selector.in_elements;
-        self.filled &= !slots;
+    pub(super) fn end_element(&mut self, slots: Slots) {
         self.elements.push(slots);
         for slot in each_bit(slots) {
             self.element_spans.push(self.spans[slot]);
         }
     }
-}
 
-#[inline(always)]
-fn each_bit(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
+    #[inline(always)]
+    pub(super) fn end_record(&mut self, slots: Slots, respelled: bool) {
+        (self.filled, self.respelled) = (slots, respelled);
+    }
 }

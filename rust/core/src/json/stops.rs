@@ -5,16 +5,66 @@
 //! the next.
 
 use super::{Input, byte_at};
-use crate::vector::{Block, Kernel, LANES, Level};
+use crate::vector::{Block, Kernel, LANES, Level, each_bit, prefetch_ahead};
 
 /// Small enough that the bytes and their stops are still in the first-level cache when walked.
-const CHUNK: usize = 16 << 10;
+const CHUNK: usize = 4 << 10;
+pub(super) const LOOKAHEAD: usize = 16;
+const BLOCKS: usize = CHUNK / LANES;
+
+/// One bit a byte and one word a block, in arrays so that the compiler can vectorise across blocks.
+#[repr(align(64))]
+struct Masks {
+    quotes: [u64; BLOCKS],
+    backslashes: [u64; BLOCKS],
+    /// Control characters at first, then every stop.
+    stops: [u64; BLOCKS],
+    /// Bytes that are not a common escape at first, then those of them that are escaped.
+    unusual: [u64; BLOCKS],
+}
+
+impl Masks {
+    #[inline(always)]
+    fn set(&mut self, number: usize, block: impl Block) {
+        self.quotes[number] = block.any_of([b'"']);
+        self.backslashes[number] = block.any_of([b'\\']);
+        self.stops[number] = block.controls();
+        self.unusual[number] = !block.common_escapes();
+    }
+
+    /// `carry` is 1 if the first byte is escaped. Gives the same for the byte after the chunk.
+    #[inline(always)]
+    fn apply_escapes(&mut self, carry: u64) -> u64 {
+        let mut carries = [carry; BLOCKS + 1];
+        let mut has_solid_block = false;
+        for (number, &backslashes) in self.backslashes.iter().enumerate() {
+            carries[number + 1] = (alternating(backslashes) & backslashes) >> 63;
+            has_solid_block |= backslashes == u64::MAX;
+        }
+        // Only through a block of nothing but backslashes does one carry depend on the last.
+        if has_solid_block {
+            for number in (0..BLOCKS).filter(|&number| self.backslashes[number] == u64::MAX) {
+                carries[number + 1] = carries[number];
+            }
+        }
+        for (number, &backslashes) in self.backslashes.iter().enumerate() {
+            let carry = carries[number];
+            let escaped = alternating(backslashes & !carry) ^ (backslashes | carry);
+            self.stops[number] |= self.quotes[number] & !escaped;
+            self.unusual[number] &= escaped;
+        }
+        carries[BLOCKS]
+    }
+}
 
 pub(super) struct Stops {
     level: Level,
+    masks: Masks,
     /// Offsets from `base`. The slack lets a whole block be written after any count.
-    places: Box<[u16; CHUNK + LANES]>,
+    places: [u16; CHUNK + LANES],
     count: usize,
+    /// From a stop with a lower number on, `two_string_ends` has an answer.
+    quick_until: usize,
     base: usize,
     /// Where the next chunk starts.
     end: usize,
@@ -30,8 +80,15 @@ impl Stops {
     pub fn new(level: Level) -> Self {
         Self {
             level,
-            places: Box::new([0; CHUNK + LANES]),
+            masks: Masks {
+                quotes: [0; BLOCKS],
+                backslashes: [0; BLOCKS],
+                stops: [0; BLOCKS],
+                unusual: [0; BLOCKS],
+            },
+            places: [0; CHUNK + LANES],
             count: 0,
+            quick_until: 0,
             base: 0,
             end: 0,
             carry: 0,
@@ -43,7 +100,7 @@ impl Stops {
     /// Forgets the last input. Stop 0 is then the first one from `at` on.
     pub fn restart(&mut self, at: usize) {
         (self.count, self.base, self.end, self.carry) = (0, at, at, 0);
-        (self.suspect_until, self.respelled) = (0, false);
+        (self.quick_until, self.suspect_until, self.respelled) = (0, 0, false);
     }
 
     /// The number of the first stop from `at` on. The byte at `at` must not be an escaped one.
@@ -66,6 +123,15 @@ impl Stops {
         self.get_from_later_chunk(input, number)
     }
 
+    /// The places of the second and fourth stops from `number` on, which close the next two
+    /// strings. Each has `LOOKAHEAD` bytes of the input after it. None near the end of a chunk.
+    #[inline(always)]
+    pub fn two_string_ends(&self, number: usize) -> Option<(usize, usize)> {
+        // SAFETY: `quick_until` is at least three less than `count`, which is at most `CHUNK`.
+        let place = |number| self.base + usize::from(unsafe { *self.places.get_unchecked(number) });
+        (number < self.quick_until).then(|| (place(number + 1), place(number + 3)))
+    }
+
     #[cold]
     #[inline(never)]
     fn get_from_later_chunk(&mut self, input: &Input, mut number: usize) -> (usize, usize) {
@@ -83,6 +149,16 @@ impl Stops {
         self.base = self.end;
         self.end = bytes.len().min(self.base + CHUNK);
         self.level.run(ListChunk { stops: self, bytes });
+        let mut roomy = self.count;
+        while roomy > 0 && self.base + usize::from(self.places[roomy - 1]) + LOOKAHEAD > bytes.len()
+        {
+            roomy -= 1;
+        }
+        self.quick_until = if self.respelled {
+            0
+        } else {
+            roomy.saturating_sub(3)
+        };
         let whole_characters = character_start(bytes, self.base)..character_start(bytes, self.end);
         if bytes
             .get(whole_characters)
@@ -105,71 +181,78 @@ impl Kernel for ListChunk<'_> {
     unsafe fn run<B: Block>(self) {
         let Self { stops: list, bytes } = self;
         let (blocks, rest) = bytes[list.base..list.end].as_chunks::<LANES>();
-        let mut padded = [b' '; LANES];
-        padded[..rest.len()].copy_from_slice(rest);
-        let last_block = &[padded][..usize::from(!rest.is_empty())];
 
-        let (mut count, mut carry, mut offset) = (0, list.carry, 0);
-        for run in [blocks, last_block] {
-            for block in run {
-                // SAFETY: the caller's promise.
-                let block = unsafe { B::load(block) };
-                let (quotes, backslashes) = (block.any_of([b'"']), block.any_of([b'\\']));
-                let escaped = escaped_bytes(backslashes, &mut carry);
-                let mut stops = quotes & !escaped | block.controls();
-                let unusual = escaped & !(quotes | backslashes | block.any_of(*b"ntr"));
-                if unusual != 0 {
-                    let at = list.base + offset;
-                    stops |= invalid_escapes(bytes, at, unusual, &mut list.respelled);
-                }
-                // SAFETY: each block adds at most `LANES` stops, so `count` is at most `CHUNK`.
-                let out = unsafe { &mut *list.places.as_mut_ptr().add(count).cast() };
-                block.write_places(stops, offset as u16, out);
-                count += stops.count_ones() as usize;
-                offset += LANES;
-            }
+        let masks = &mut list.masks;
+        for (number, block) in blocks.iter().enumerate().take(BLOCKS) {
+            prefetch_ahead(block);
+            // SAFETY: the caller's promise.
+            masks.set(number, unsafe { B::load(block) });
         }
-        (list.count, list.carry) = (count, carry);
+        if !rest.is_empty() {
+            let mut padded = [b' '; LANES];
+            padded[..rest.len()].copy_from_slice(rest);
+            // SAFETY: the caller's promise.
+            masks.set(blocks.len(), unsafe { B::load(&padded) });
+        }
+        // Only the input's last chunk is short, so what its unused blocks carry is never read.
+        list.carry = masks.apply_escapes(list.carry);
+        let used = u64::MAX >> (BLOCKS - (list.end - list.base).div_ceil(LANES));
+
+        // SAFETY: the caller's promise.
+        for number in each_bit(unsafe { B::non_zero(&masks.unusual) } & used) {
+            let (at, escaped) = (list.base + number * LANES, masks.unusual[number]);
+            masks.stops[number] |= invalid_escapes(bytes, at, escaped, &mut list.respelled);
+        }
+        let (places, mut count) = (list.places.as_mut_ptr(), 0);
+        // SAFETY: the caller's promise.
+        for number in each_bit(unsafe { B::non_zero(&masks.stops) } & used) {
+            let (stops, offset) = (masks.stops[number], (number * LANES) as u16);
+            // SAFETY: the caller's promise. Each block adds at most `LANES` stops, so `count` is
+            // at most `CHUNK`.
+            unsafe { B::write_places(stops, offset, &mut *places.add(count).cast()) };
+            count += stops.count_ones() as usize;
+        }
+        list.count = count;
     }
 }
 
-/// The bytes that follow an odd run of backslashes.
+/// Of each run of backslashes, every second one from its first on, and the byte after an odd run.
 #[inline(always)]
-fn escaped_bytes(backslashes: u64, carry: &mut u64) -> u64 {
+fn alternating(runs: u64) -> u64 {
     const ODD_PLACES: u64 = 0xaaaa_aaaa_aaaa_aaaa;
-    let runs = backslashes & !*carry;
-    // The borrow of the subtraction travels along each run, and leaves every second place set,
-    // counted from where that run starts.
-    let alternating = (runs << 1 | ODD_PLACES).wrapping_sub(runs) ^ ODD_PLACES;
-    let escaped = alternating ^ (backslashes | *carry);
-    *carry = (alternating & backslashes) >> 63;
-    escaped
+    // The borrow of the subtraction travels along a run, and so depends on where the run starts.
+    (runs << 1 | ODD_PLACES).wrapping_sub(runs) ^ ODD_PLACES
 }
 
 /// Which of the `escaped` bytes of the block at `base` do not continue a valid escape.
 #[inline(always)]
-fn invalid_escapes(bytes: &[u8], base: usize, mut escaped: u64, respelled: &mut bool) -> u64 {
+fn invalid_escapes(bytes: &[u8], base: usize, escaped: u64, respelled: &mut bool) -> u64 {
     let mut invalid = 0;
-    while escaped != 0 {
-        let place = escaped.trailing_zeros();
-        match bytes.get(base + place as usize..).unwrap_or_default() {
+    for place in each_bit(escaped) {
+        match bytes.get(base + place..).unwrap_or_default() {
             [b'u', rest @ ..] if rest.first_chunk().is_some_and(is_hex) => {
                 *respelled |= matches!(rest, [b'0', b'0', b'2'..=b'7', ..]);
             }
             [b'/', ..] => *respelled = true,
-            [b'b' | b'f', ..] => {}
+            [b'b' | b'f' | b'n' | b'r' | b't' | b'"' | b'\\', ..] => {}
             _ => invalid |= 1 << place,
         }
-        escaped &= escaped - 1;
     }
     invalid
 }
 
 #[inline(always)]
 fn is_hex(digits: &[u8; 4]) -> bool {
-    digits
-        .iter()
-        .fold(true, |all, digit| all & digit.is_ascii_hexdigit())
+    const IS_HEX: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < table.len() {
+            table[byte] = (byte as u8).is_ascii_hexdigit();
+            byte += 1;
+        }
+        table
+    };
+    let all = |all, &digit| all & IS_HEX[usize::from(digit)];
+    digits.iter().fold(true, all)
 }
 
 fn character_start(bytes: &[u8], at: usize) -> usize {

@@ -1,6 +1,7 @@
 //! The text inside JSON strings.
 
 use std::borrow::Cow;
+use std::string::FromUtf8Error;
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -52,16 +53,18 @@ pub fn unescape(mut raw: &[u8]) -> Cow<'_, str> {
     let mut decoded = Vec::new();
     while let Some(at) = memchr::memchr(b'\\', raw) {
         let (character, length) = escape(&raw[at..]);
+        decoded.reserve(raw.len());
         decoded.extend_from_slice(&raw[..at]);
         let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
         decoded.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
         raw = &raw[at + length..];
     }
     if decoded.is_empty() {
-        return String::from_utf8_lossy(raw);
+        return str::from_utf8(raw).map_or_else(|_| String::from_utf8_lossy(raw), Cow::Borrowed);
     }
     decoded.extend_from_slice(raw);
-    Cow::Owned(String::from_utf8_lossy(&decoded).into_owned())
+    let lossy = |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+    Cow::Owned(String::from_utf8(decoded).unwrap_or_else(lossy))
 }
 
 /// Appends `json` to `out` in a form that strict parsers take: each lone surrogate escape and
@@ -104,17 +107,20 @@ fn escape(raw: &[u8]) -> (Option<char>, usize) {
     (Some(simple), 2)
 }
 
+/// The value of the `\uXXXX` with which `raw` starts.
+#[inline]
+pub fn code_unit(raw: &[u8]) -> Option<u16> {
+    let digits = raw.get(..6)?.strip_prefix(b"\\u")?;
+    digits.iter().try_fold(0, |unit, &digit| {
+        Some(unit << 4 | char::from(digit).to_digit(16)? as u16)
+    })
+}
+
 fn unicode_escape(raw: &[u8]) -> (Option<char>, usize) {
-    let unit_at = |at: usize| {
-        let digits = raw.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| {
-            Some(unit << 4 | char::from(digit).to_digit(16)? as u16)
-        })
-    };
-    let Some(first) = unit_at(0) else {
+    let Some(first) = code_unit(raw) else {
         return (None, 2);
     };
-    let units = [first].into_iter().chain(unit_at(6));
+    let units = [first].into_iter().chain(code_unit(&raw[6..]));
     match char::decode_utf16(units).next() {
         Some(Ok(character)) => (Some(character), character.len_utf16() * 6),
         _ => (None, 6),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::select::{Captures, IGNORED, NodeId, ROOT, Selector};
 use super::stops::Stops;
-use super::{Input, byte_at, word_at};
+use super::{Input, byte_at, bytes_at, word_at};
 use crate::vector::Level;
 
 /// Why a value is not valid, and where that became clear.
@@ -31,10 +31,6 @@ pub struct Walker {
     depth_at_failure: usize,
     pub captures: Captures,
 }
-
-const QUOTE_COLON_QUOTE: u64 = u32::from_le_bytes(*b"\":\"\0") as u64;
-const QUOTE_COMMA_QUOTE: u64 = u32::from_le_bytes(*b"\",\"\0") as u64;
-const THREE_BYTES: u64 = 0xff_ffff;
 
 impl Walker {
     pub fn new(level: Level, max_depth: usize) -> Self {
@@ -97,6 +93,7 @@ impl Walker {
         } = self;
         captures.clear();
         let mut next_stop = self.next_stop;
+        let mut filled = 0;
         let mut depth = 0;
         let mut open = Container::default();
         let mut node = ROOT;
@@ -135,39 +132,57 @@ impl Walker {
             'value: {
                 if open.is_object {
                     expect!(b'"');
-                    // Members whose values are strings are most of a transcript: stay in here.
+                    // Most of a transcript is runs of compact members with simple values. This
+                    // loop takes those with one check of bounds each.
                     loop {
-                        let key = at + 1..string_end!();
+                        let Some((key_end, string_end)) = stops.two_string_ends(next_stop) else {
+                            let key = at + 1..string_end!();
+                            at = key.end;
+                            node = selector.member(open.node, bytes, key, stops.respelled);
+                            break;
+                        };
                         node = IGNORED;
                         if open.node != IGNORED {
-                            node = selector.member(open.node, bytes, key.clone());
-                            if stops.respelled && node == IGNORED {
-                                let raw = bytes.get(key.clone()).unwrap_or_default();
-                                node = selector.respelled_member(open.node, raw);
+                            // SAFETY: this is called only if the key starts at or before `key_end`.
+                            let start = || unsafe { ahead(bytes, at + 1) };
+                            node = selector.quick_member(open.node, start, bytes, at + 1..key_end);
+                        }
+                        // SAFETY: both places come from `two_string_ends`.
+                        let after = |place| u32::from_le_bytes(unsafe { ahead(bytes, place) });
+                        let start = key_end + 2;
+                        if begins(after(key_end), b"\":\"") {
+                            next_stop += 4;
+                            at = string_end + 1;
+                            filled |= captures.put(node, start, at);
+                            if !begins(after(string_end), b"\",\"") {
+                                if !begins(after(string_end), b"\"") {
+                                    fail!(string_end);
+                                }
+                                break 'value;
+                            }
+                        } else {
+                            next_stop += 2;
+                            at = key_end;
+                            if !begins(after(key_end), b"\":") {
+                                break;
+                            }
+                            let Some(end) = scalar_end(bytes, start) else {
+                                break;
+                            };
+                            at = end;
+                            filled |= captures.put(node, start, at);
+                            if bytes_at(bytes, at) != *b",\"" {
+                                break 'value;
                             }
                         }
-                        let after_key = word_at(bytes, key.end);
-                        if after_key & THREE_BYTES != QUOTE_COLON_QUOTE {
-                            if after_key as u8 != b'"' {
-                                fail!(key.end);
-                            }
-                            at = key.end + 1;
-                            expect!(b':');
-                            at += 1;
-                            break;
-                        }
-                        let end = string_end!();
-                        captures.put(node, key.end + 2, end + 1);
-                        let after_value = word_at(bytes, end);
-                        if after_value & THREE_BYTES != QUOTE_COMMA_QUOTE {
-                            if after_value as u8 != b'"' {
-                                fail!(end);
-                            }
-                            at = end + 1;
-                            break 'value;
-                        }
-                        at = end + 2;
+                        at += 1;
                     }
+                    if byte_at(bytes, at) != b'"' {
+                        fail!(at);
+                    }
+                    at += 1;
+                    expect!(b':');
+                    at += 1;
                 }
 
                 if byte_at(bytes, at) <= b' ' {
@@ -180,7 +195,7 @@ impl Walker {
                             fail!(at, true);
                         };
                         *frame = (open, start);
-                        captures.put(node, start, start + 1);
+                        filled |= captures.put(node, start, start + 1);
                         at += 1;
                         if byte_at(bytes, at) <= b' ' {
                             at = skip_space(bytes, at, &mut next_stop);
@@ -212,7 +227,7 @@ impl Walker {
                         None => fail!(at),
                     },
                 }
-                captures.put(node, start, at);
+                filled |= captures.put(node, start, at);
             }
 
             while depth > 0 {
@@ -227,7 +242,8 @@ impl Walker {
                 }
                 at += 1;
                 if !open.is_object && open.node != IGNORED {
-                    captures.end_element(selector);
+                    captures.end_element(filled & selector.in_elements());
+                    filled &= !selector.in_elements();
                 }
                 if next == b',' {
                     node = open.node;
@@ -236,11 +252,29 @@ impl Walker {
                 depth -= 1;
                 open = stack[depth].0;
             }
-            captures.respelled = stops.respelled;
+            captures.end_record(filled, stops.respelled);
             self.next_stop = next_stop;
             return Ok(at);
         }
     }
+}
+
+/// # Safety
+/// The input must have `N` bytes from `at` on.
+#[inline(always)]
+unsafe fn ahead<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    debug_assert!(at + N <= bytes.len());
+    // SAFETY: the caller's promise.
+    unsafe { bytes.as_ptr().add(at).cast::<[u8; N]>().read() }
+}
+
+#[inline(always)]
+fn begins<const N: usize>(word: u32, text: &[u8; N]) -> bool {
+    let wanted = text
+        .iter()
+        .rev()
+        .fold(0, |all, &byte| all << 8 | u32::from(byte));
+    word & (u32::MAX >> (32 - 8 * N)) == wanted
 }
 
 #[inline(always)]
@@ -259,12 +293,16 @@ fn skip_space(bytes: &[u8], mut at: usize, next_stop: &mut usize) -> usize {
 #[inline(always)]
 fn scalar_end(bytes: &[u8], mut at: usize) -> Option<usize> {
     let word = word_at(bytes, at);
-    match &word.to_le_bytes() {
-        [b'n', b'u', b'l', b'l', ..] | [b't', b'r', b'u', b'e', ..] => return Some(at + 4),
-        [b'f', b'a', b'l', b's', b'e', ..] => return Some(at + 5),
-        [b'-', ..] => at += 1,
-        _ => {}
+    if begins(word as u32, b"null") || begins(word as u32, b"true") {
+        return Some(at + 4);
     }
+    if begins(word as u32, b"fals") && (word >> 32) as u8 == b'e' {
+        return Some(at + 5);
+    }
+    if word as u8 > b'9' {
+        return None;
+    }
+    at += usize::from(word as u8 == b'-');
     at = match byte_at(bytes, at) {
         b'0' => at + 1,
         _ => digits_end(bytes, at)?,

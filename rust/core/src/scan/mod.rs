@@ -54,29 +54,31 @@ impl Scanner {
         })
     }
 
-    /// Scans in the current thread pool, and gives what `finish` makes of each file's summary,
-    /// in the order of `paths`. After a cancellation the results mean nothing.
-    pub fn scan<T: Send>(
+    /// Scans in the current thread pool, and hands `done` each path's index and summary, in no
+    /// order. After a cancellation the summaries mean nothing.
+    pub fn scan(
         &self,
         paths: &[impl AsRef<Path> + Sync],
         progress: &Progress,
-        finish: impl Fn(Summary) -> T + Sync,
-    ) -> Vec<T> {
+        done: impl Fn(usize, Summary) + Sync,
+    ) {
         let workers = PerThread::new(|| Worker::new(self, progress));
-        let files = paths.par_iter().with_max_len(4).map(|path| {
-            let summary = match progress.is_cancelled() {
-                true => Err(io::ErrorKind::Interrupted.into()),
-                false => self.file(path.as_ref(), &workers),
-            };
-            progress.add_file();
-            finish(summary.unwrap_or_else(|error| {
-                (
-                    Reading::unopened(&error),
-                    Facts::new(&self.plan, &self.limits),
-                )
-            }))
+        let files = paths.par_iter().enumerate().with_max_len(8);
+        files.for_each(|(index, path)| {
+            if !progress.is_cancelled() {
+                let unopened = |error| {
+                    (
+                        Reading::unopened(&error),
+                        Facts::new(&self.plan, &self.limits),
+                    )
+                };
+                done(
+                    index,
+                    self.file(path.as_ref(), &workers).unwrap_or_else(unopened),
+                );
+                progress.add_file();
+            }
         });
-        files.collect()
     }
 
     fn file(&self, path: &Path, workers: &PerThread<Worker>) -> io::Result<Summary> {
@@ -88,7 +90,7 @@ impl Scanner {
             false => self.in_parts(&source, workers),
         };
         let part = part.unwrap_or_else(|| workers.with(|worker| worker.read_whole(&source)));
-        Ok(part.summary(source.stamp, source.has_changed(path)))
+        Ok(part.summary(source.stamp, source.has_changed()))
     }
 
     /// None if only a read from the start can tell where the limit on records falls.

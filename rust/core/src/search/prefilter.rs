@@ -1,16 +1,25 @@
 //! Says whether raw JSON, or plain text, may hold one of some needles. It never misses one.
 
 use super::needles::{MAX_CHARACTERS, Needle};
-use crate::vector::{Block, Kernel, LANES, Level};
+use crate::json::text;
+use crate::vector::{Block, Kernel, LANES, Level, each_bit, prefetch_ahead};
 
 /// The most bytes that a needle, or an escape, can span.
 pub(super) const MAX_SPAN: usize = MAX_CHARACTERS * 4;
+const REACH: usize = LANES + MAX_SPAN;
 
 /// The bits in which all the bytes allowed at one place agree.
 #[derive(Clone, Copy)]
 struct ByteTest {
     care: u8,
     value: u8,
+}
+
+impl ByteTest {
+    #[inline(always)]
+    fn lanes<B: Block>(self, block: B) -> u64 {
+        block.matching(self.care, self.value)
+    }
 }
 
 #[derive(Clone)]
@@ -76,21 +85,10 @@ impl Prefilter {
     }
 
     #[inline(never)]
-    fn has_hit(&self, bytes: &[u8], mut places: u64) -> bool {
-        while places != 0 {
-            let rest = &bytes[places.trailing_zeros() as usize..];
-            let unit = rest.strip_prefix(b"\\u").and_then(|rest| {
-                let digits = *rest.first_chunk::<4>()?;
-                u16::from_str_radix(str::from_utf8(&digits).ok()?, 16).ok()
-            });
-            if unit.is_some_and(|unit| self.escaped_units.contains(&unit))
-                || self.probes.iter().any(|probe| probe.starts(rest))
-            {
-                return true;
-            }
-            places &= places - 1;
-        }
-        false
+    fn has_hit(&self, probe: &Probe, window: &[u8; REACH], escapes: u64, starts: u64) -> bool {
+        let is_wanted = |unit| self.escaped_units.contains(&unit);
+        each_bit(escapes).any(|at| text::code_unit(&window[at..]).is_some_and(is_wanted))
+            || each_bit(starts).any(|at| probe.starts(&window[at..]))
     }
 }
 
@@ -104,36 +102,44 @@ impl Kernel for Search<'_> {
 
     #[inline(always)]
     unsafe fn run<B: Block>(self) -> bool {
-        const REACH: usize = LANES + MAX_SPAN;
         let Self { filter, bytes } = self;
-        let whole = bytes.len().saturating_sub(MAX_SPAN) / LANES * LANES;
-        let rest = &bytes[whole..];
+        let rest = &bytes[bytes.len().saturating_sub(MAX_SPAN) / LANES * LANES..];
         let mut padded = [0; 2 * REACH];
         padded[..rest.len()].copy_from_slice(rest);
+        let padded = &padded[..rest.len().next_multiple_of(LANES) + MAX_SPAN];
 
-        for run in [
-            bytes,
-            &padded[..rest.len().next_multiple_of(LANES) + MAX_SPAN],
-        ] {
-            let mut at = 0;
-            while let Some(window) = run.get(at..).and_then(<[u8]>::first_chunk::<REACH>) {
-                crate::vector::prefetch_ahead(window);
-                // SAFETY: the caller's promise, and no offset is over `MAX_SPAN`.
-                let load = |offset: usize| unsafe { B::load(&*window.as_ptr().add(offset).cast()) };
-                let mut places = load(0).any_of([b'\\']) & load(1).any_of([b'u']);
-                for probe in &filter.probes {
-                    let mut hits = u64::MAX;
-                    for (offset, test) in probe.quick {
-                        hits &= load(offset).matching(test.care, test.value);
+        // A pass for each probe keeps its tests in registers. Most queries have only one.
+        for probe in &filter.probes {
+            let [first, middle, last] = probe.quick;
+            for run in [bytes, padded] {
+                let mut at = 0;
+                while let Some(window) = run.get(at..).and_then(<[u8]>::first_chunk::<REACH>) {
+                    prefetch_ahead(window);
+                    // SAFETY: the caller's promise, and no offset is over `MAX_SPAN`.
+                    let (escapes, starts) = unsafe {
+                        let here: B = load(window, 0);
+                        (
+                            here.any_of([b'\\']) & load::<B>(window, 1).any_of([b'u']),
+                            first.1.lanes(here)
+                                & middle.1.lanes::<B>(load(window, middle.0))
+                                & last.1.lanes::<B>(load(window, last.0)),
+                        )
+                    };
+                    if escapes | starts != 0 && filter.has_hit(probe, window, escapes, starts) {
+                        return true;
                     }
-                    places |= hits;
+                    at += LANES;
                 }
-                if places != 0 && filter.has_hit(window, places) {
-                    return true;
-                }
-                at += LANES;
             }
         }
         false
     }
+}
+
+/// # Safety
+/// As for [`Block::load`], and `offset` must be at most `MAX_SPAN`.
+#[inline(always)]
+unsafe fn load<B: Block>(window: &[u8; REACH], offset: usize) -> B {
+    // SAFETY: the caller's promise.
+    unsafe { B::load(&*window.as_ptr().add(offset).cast()) }
 }

@@ -1,9 +1,10 @@
 //! Cuts a stream into runs of whole lines, in a buffer that grows only for a long line.
 
 use std::io::{self, Read};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::limits::Limits;
+use crate::pool::locked;
 
 /// A buffer may pass this size only while its thread has the turn.
 const LONG_LINE: usize = 8 << 20;
@@ -160,7 +161,7 @@ impl<'a> Blocks<'a> {
             return Ok(0);
         }
         if end > LONG_LINE && self.held_turn.is_none() {
-            self.held_turn = Some(self.turn.0.lock().unwrap_or_else(PoisonError::into_inner));
+            self.held_turn = Some(locked(&self.turn.0));
         }
         if let Some(more) = end.checked_sub(buffer.bytes.len()) {
             buffer.bytes.try_reserve(more)?;

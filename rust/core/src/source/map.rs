@@ -85,20 +85,25 @@ impl<'a> Map<'a> {
         self.guard.has_faulted()
     }
 
-    fn advise(&self, from: usize, until: usize, advice: libc::c_int) {
+    fn release(&self, from: usize, until: usize) {
         let until = until.min(self.mapping.length);
         if from < until {
-            // SAFETY: inside the mapping; neither advice changes what a shared file map reads as.
-            // Failure only costs time or memory.
-            unsafe { libc::madvise(self.mapping.start.byte_add(from), until - from, advice) };
+            // SAFETY: inside the mapping; dropping pages of a shared file map loses nothing.
+            // Failure only costs memory.
+            unsafe {
+                libc::madvise(
+                    self.mapping.start.byte_add(from),
+                    until - from,
+                    libc::MADV_DONTNEED,
+                )
+            };
         }
     }
 
     #[cold]
     fn move_window(&self, at: usize) {
         let start = at - at % self.window;
-        self.advise(self.oldest.get(), start, libc::MADV_DONTNEED);
-        self.advise(start, start + self.window, libc::MADV_POPULATE_READ);
+        self.release(self.oldest.get(), start);
         self.oldest.set(start);
         self.loaded_until.set(start + self.window);
         self.progress
@@ -112,11 +117,7 @@ impl Pager for Map<'_> {
             self.move_window(at);
         } else if at + self.window < self.oldest.get() {
             // A long line is being gone over again.
-            self.advise(
-                self.oldest.get(),
-                self.loaded_until.get(),
-                libc::MADV_DONTNEED,
-            );
+            self.release(self.oldest.get(), self.loaded_until.get());
             self.move_window(at);
         }
         !self.has_faulted() && !self.progress.is_cancelled()

@@ -7,7 +7,7 @@ mod guard;
 mod map;
 mod stamp;
 
-use std::fs::{File, OpenOptions};
+use std::fs::{File, Metadata, OpenOptions};
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
@@ -50,11 +50,13 @@ impl Source {
         })
     }
 
-    /// Whether `path` is no longer this file as it was when opened.
-    pub fn has_changed(&self, path: &Path) -> bool {
-        !path
-            .symlink_metadata()
-            .is_ok_and(|now| Stamp::from(&now) == self.stamp)
+    /// Whether the file was written, cut, moved, replaced or deleted since it was opened.
+    ///
+    /// Each of those moves its ctime, so the path need not be looked up again. The count of links
+    /// catches a replacement within one tick of a coarse clock.
+    pub fn has_changed(&self) -> bool {
+        let is_same = |now: Metadata| Stamp::from(&now) == self.stamp && is_linked(&now);
+        !self.file.metadata().is_ok_and(is_same)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -77,6 +79,13 @@ impl Source {
             rest: 0..self.stamp.size,
         }
     }
+}
+
+fn is_linked(metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::nlink(metadata) > 0;
+    #[cfg(not(unix))]
+    metadata.is_file()
 }
 
 pub struct Stored<F> {

@@ -76,7 +76,7 @@ pub(crate) trait Kernel {
 
 /// 64 bytes in registers. Bit `n` of a mask speaks of byte `n`.
 ///
-/// Only `load` is unsafe: holding a block proves that its instruction set is there.
+/// Holding a block proves that its instruction set is there.
 pub(crate) trait Block: Copy {
     /// # Safety
     /// The processor must have this type's instruction set.
@@ -93,9 +93,29 @@ pub(crate) trait Block: Copy {
         self.matching(0xe0, 0)
     }
 
-    /// Writes `base` plus the place of each set bit. Later entries of `out` may be overwritten.
+    /// Bytes that may follow a backslash. It need not find them all.
     #[inline(always)]
-    fn write_places(self, mut mask: u64, base: u16, out: &mut [u16; LANES]) {
+    fn common_escapes(self) -> u64 {
+        self.any_of(*b"\"\\nrt")
+    }
+
+    /// Which of the words are not zero.
+    ///
+    /// # Safety
+    /// As for `load`.
+    #[inline(always)]
+    unsafe fn non_zero(words: &[u64; 64]) -> u64 {
+        let flags = words.map(|word| u8::from(word != 0));
+        // SAFETY: the caller's promise.
+        unsafe { Self::load(&flags) }.any_of([1])
+    }
+
+    /// Writes `base` plus the place of each set bit. Later entries of `out` may be overwritten.
+    ///
+    /// # Safety
+    /// As for `load`.
+    #[inline(always)]
+    unsafe fn write_places(mut mask: u64, base: u16, out: &mut [u16; LANES]) {
         // In groups, because a branch for each bit would be mispredicted once a block.
         for group in out.chunks_exact_mut(8) {
             if mask == 0 {
@@ -144,4 +164,14 @@ pub(crate) fn prefetch_ahead(bytes: &[u8]) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = bytes;
+}
+
+/// The places of the set bits, lowest first.
+#[inline(always)]
+pub(crate) fn each_bit(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize % 64);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }

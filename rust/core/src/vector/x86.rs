@@ -8,8 +8,10 @@ pub(super) fn available() -> Vec<InstructionSet> {
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("popcnt");
     // VBMI2 also rules out the early processors that slow down when AVX-512 is used.
-    let avx512 =
-        avx2 && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
+    let avx512 = avx2
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512vbmi")
+        && is_x86_feature_detected!("avx512vbmi2");
     let mut sets = vec![InstructionSet::Sse2];
     sets.extend(avx2.then_some(InstructionSet::Avx2));
     sets.extend(avx512.then_some(InstructionSet::Avx512));
@@ -22,7 +24,7 @@ pub(super) fn run_avx2<K: Kernel>(kernel: K) -> K::Output {
     unsafe { kernel.run::<Avx2>() }
 }
 
-#[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,popcnt")]
+#[target_feature(enable = "avx512bw,avx512vbmi,avx512vbmi2,bmi1,popcnt")]
 pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
     // SAFETY: this function can only be called where there is AVX-512.
     unsafe { kernel.run::<Avx512>() }
@@ -129,8 +131,40 @@ impl Block for Avx512 {
     }
 
     #[inline(always)]
-    fn write_places(self, mask: u64, base: u16, out: &mut [u16; LANES]) {
-        // SAFETY: `load` was promised this instruction set, and each store fills half of `out`.
+    fn common_escapes(self) -> u64 {
+        // A byte is one of them if the table holds that same byte at its low six bits.
+        const TABLE: [u8; LANES] = {
+            let (mut table, escapes, mut next) = ([b'n'; LANES], b"\"\\nrtf", 0);
+            while next < escapes.len() {
+                table[escapes[next] as usize % LANES] = escapes[next];
+                next += 1;
+            }
+            table
+        };
+        // SAFETY: `load` was promised this instruction set.
+        unsafe {
+            let entries = _mm512_permutexvar_epi8(self.0, Self::load(&TABLE).0);
+            _mm512_cmpeq_epi8_mask(self.0, entries)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn non_zero(words: &[u64; 64]) -> u64 {
+        let mut mask = 0;
+        for (group, words) in words.as_chunks::<8>().0.iter().enumerate() {
+            // SAFETY: the caller's promise, and 64 readable bytes.
+            let bits = unsafe {
+                let words = _mm512_loadu_si512(words.as_ptr().cast());
+                _mm512_test_epi64_mask(words, words)
+            };
+            mask |= u64::from(bits) << (group * 8);
+        }
+        mask
+    }
+
+    #[inline(always)]
+    unsafe fn write_places(mask: u64, base: u16, out: &mut [u16; LANES]) {
+        // SAFETY: the caller's promise, and each store fills half of `out`.
         unsafe {
             let places = _mm512_maskz_compress_epi8(mask, Self::load(&PLACES).0);
             let base = _mm512_set1_epi16(base as i16);

@@ -1,10 +1,12 @@
+import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from recover_fast.model import Client, Faults, Kind, Status, Transcript
 from recover_fast.sessions import catalog
+from recover_fast.sessions.filters import Filters
 from recover_fast.system.files import Skipped, StrPath
 from recover_fast.system.settings import Settings
 
@@ -42,19 +44,29 @@ class ScanReport(Struct, frozen=True):
     skipped: list[Skipped]
     """Links, special files and unreadable folders that were passed over."""
     seconds: float
+    paths: list[str]
+    """Those that were asked for. Empty if the clients' own folders were scanned."""
 
 
 def scan(
-    *paths: StrPath, clients: Collection[Client] | None = None, settings: Settings | None = None
+    *paths: StrPath, filters: Filters | None = None, settings: Settings | None = None
 ) -> ScanReport:
     """Validate and count the transcripts at `paths`, or in every client's own folders."""
     started = time.perf_counter()
     settings = settings or Settings.load()
-    found = catalog.find_at(paths, settings) if paths else catalog.find(settings, clients)
+    if paths:
+        found = catalog.find_at(paths, settings)
+    else:
+        found = catalog.find(settings, filters.clients if filters else None)
     transcripts = catalog.describe(found, settings)
-    files = [_row(t) for t in transcripts if not clients or t.client in clients]
+    files = list(
+        map(_row, filter(filters.keeps_transcript, transcripts) if filters else transcripts)
+    )
     skipped = sorted(found.skipped, key=lambda entry: entry.path)
-    return ScanReport(Totals.of(files), files, skipped, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return ScanReport(
+        Totals.of(files), files, skipped, seconds, [os.fspath(path) for path in paths]
+    )
 
 
 def _row(transcript: Transcript) -> ScannedFile:

@@ -1,0 +1,48 @@
+# Needs Python 3.11 or later, Rust and make. Everything is installed under .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
+
+.PHONY: demo test lint bench bench-quick test-neon
+
+demo: .venv/built
+	$(BIN)/recover-fast demo
+
+test: .venv/built .venv/has-test
+	cargo test --locked --package recover-fast-core
+	$(BIN)/pytest -n auto
+
+lint: .venv/built .venv/has-test .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+# About 10 GB of generated homes go to .benchmarks/.
+bench: .venv/built .venv/has-test .venv/has-bench
+	$(BIN)/python -m benches scan
+
+bench-quick: .venv/built .venv/has-test .venv/has-bench
+	$(BIN)/pytest benches
+	$(BIN)/python -m benches scan --scale 0.05 --runs 3
+
+# The Rust tests on an emulated ARM processor. See docs/architecture.md for what this needs.
+test-neon:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	cargo test --locked --package recover-fast-core --target aarch64-unknown-linux-gnu
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Editable, so only a change to the Rust needs a new build.
+.venv/built: pyproject.toml $(RUST_SOURCES) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
+	$(BIN)/python -m pip install --quiet --requirement $@.txt
+	touch $@

@@ -1,0 +1,49 @@
+"""Search hits, for people."""
+
+import re
+from collections.abc import Iterable
+
+from recover_fast.cli.output import Output, printable
+from recover_fast.cli.text import clip, folder_name, local_time, plural
+from recover_fast.model import EventKind
+from recover_fast.searching.hits import Hit
+
+_TITLE_CELLS = 50
+
+
+def show_hits(hits: Iterable[Hit], limit: int, out: Output) -> None:
+    """Hits that follow one another and open the same way share a heading and a command."""
+    count, last = 0, None
+    for hit in hits:
+        count += 1
+        if (command := _opening(hit)) != last:
+            if last:
+                out.line()
+            last = command
+            title = clip(hit.title or "(untitled)", _TITLE_CELLS)
+            out.line(f"{title}  ({hit.client}, {folder_name(hit.cwd)})", bold=True)
+            out.command(*command, *out.shared_options)
+        marks = [hit.kind, *["rewound"] * hit.rewound, *["subagent"] * hit.subagent]
+        label = out.styled(f"{local_time(hit.time)} {', '.join(marks)}:".lstrip(), "bright_black")
+        out.stream([f"  {label} {_highlighted(hit, out)}\n".encode()])
+    if not count:
+        out.line("No hits. Injected text and summaries are searched only with --kind.")
+    elif count == limit:
+        out.line()
+        out.line(f"The newest {plural(count, 'hit')}. For all, add --limit 0.")
+
+
+def _opening(hit: Hit) -> list[str]:
+    command = ["show", f"{hit.client}:{hit.session_id}"]
+    if hit.branch:
+        command += ["--branch", str(hit.branch)]
+    if hit.subagent or hit.kind not in (EventKind.USER, EventKind.ASSISTANT):
+        command.append("--full")
+    return command
+
+
+def _highlighted(hit: Hit, out: Output) -> str:
+    start, end = hit.match
+    pieces = (hit.snippet[:start], hit.snippet[start:end], hit.snippet[end:])
+    before, match, after = (printable(re.sub(r"\s+", " ", piece)) for piece in pieces)
+    return f"{before.lstrip()}{out.styled(match, 'red', bold=True)}{after.rstrip()}"

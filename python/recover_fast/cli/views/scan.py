@@ -1,0 +1,90 @@
+"""The report of `scan`, for people."""
+
+import heapq
+from collections.abc import Callable
+
+from recover_fast.cli.output import Output
+from recover_fast.cli.text import plural, size
+from recover_fast.model import Kind, Status
+from recover_fast.survey.scanning import ScannedFile, ScanReport, Totals
+
+_PROJECTS_SHOWN = 10
+_LARGEST_SHOWN = 5
+_SKIPPED_SHOWN = 10
+_COLUMNS = ("Files", "Records", "Size")
+
+_MEANINGS = {
+    Status.UNSTABLE: "changed while it was being read; scan again when its client is idle",
+    Status.TRUNCATED_PARTIAL: "its last line has no newline",
+    Status.STRUCTURAL_PARTIAL: "an id or folder field has the wrong type, or too many values",
+}
+
+
+def show_scan(report: ScanReport, out: Output) -> None:
+    totals = report.totals
+    if totals.files:
+        out.line(
+            f"{plural(totals.files, 'file')}, {plural(totals.records, 'record')}, "
+            f"{size(totals.bytes)} in {report.seconds:.3f} s "
+            f"({size(totals.bytes / report.seconds)}/s)",
+            bold=True,
+        )
+        _groups("Client", report.files, lambda file: file.client or "(no client's)", out)
+        _groups("Project", report.files, lambda file: file.cwd or "(unknown)", out)
+        _largest(report.files, out)
+        _troubles(report.files, out)
+    else:
+        out.line("No transcripts were found.", bold=True)
+    _skipped(report, out)
+    out.line()
+    if not totals.files:
+        out.next_step("To look in a backup or another user's home", "scan", "--home", "DIR")
+    elif report.paths:
+        largest = max(report.files, key=lambda file: (file.kind is Kind.MAIN, file.bytes))
+        out.next_step("To read one", "show", largest.path)
+    else:
+        out.next_step("To see the conversations", "list", *out.shared_options)
+        out.next_step("To see which projects can be recovered", "discover", *out.shared_options)
+
+
+def _groups(
+    title: str, files: list[ScannedFile], key: Callable[[ScannedFile], str], out: Output
+) -> None:
+    groups: dict[str, list[ScannedFile]] = {}
+    for file in files:
+        groups.setdefault(key(file), []).append(file)
+    ranked = sorted(groups.items(), key=lambda group: -Totals.of(group[1]).bytes)
+    shown, rest = ranked[:_PROJECTS_SHOWN], ranked[_PROJECTS_SHOWN:]
+    if rest:
+        shown.append((f"and {len(rest):,} more", [file for _, group in rest for file in group]))
+    rows = []
+    for name, group in shown:
+        totals = Totals.of(group)
+        rows.append((f"{totals.files:,}", f"{totals.records:,}", size(totals.bytes), name))
+    out.line()
+    out.table((*_COLUMNS, title), rows, right=(0, 1, 2))
+
+
+def _largest(files: list[ScannedFile], out: Output) -> None:
+    out.heading("Largest")
+    largest = heapq.nlargest(_LARGEST_SHOWN, files, key=lambda file: file.bytes)
+    out.table((), [(size(file.bytes), file.path) for file in largest], right=(0,))
+
+
+def _troubles(files: list[ScannedFile], out: Output) -> None:
+    troubled = [file for file in files if file.status not in (Status.OK, Status.EMPTY)]
+    if not troubled:
+        out.heading("Every line of every file is whole.")
+        return
+    out.heading(f"{plural(len(troubled), 'file')} damaged or unstable")
+    for file in troubled:
+        trouble = file.faults.trouble if file.faults and not file.faults.changed else None
+        out.line(f"  {file.path}")
+        out.line(f"    {file.status}: {trouble or _MEANINGS[file.status]}", color="yellow")
+
+
+def _skipped(report: ScanReport, out: Output) -> None:
+    if report.skipped:
+        out.heading(f"Not read: {plural(len(report.skipped), 'path')}. To follow a link, name it.")
+        shown = report.skipped[:_SKIPPED_SHOWN]
+        out.table((), [(entry.reason.replace("_", " "), entry.path) for entry in shown])

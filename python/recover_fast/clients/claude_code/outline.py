@@ -1,0 +1,102 @@
+"""Follows the parent links of a Claude Code transcript, as the client does on resume.
+
+Only a prompt or a new reply makes a node. Everything else joins its parent's, so parallel tool
+calls, attachments and compactions never look like branches.
+"""
+
+from array import array
+
+from msgspec import Struct
+
+from recover_fast.clients.claude_code import ClaudeFacts
+from recover_fast.clients.claude_code.records import CONVERSATION_TYPES, is_injected
+from recover_fast.clients.reading import ReadContext
+from recover_fast.clients.tree import ROOT, Tree
+
+REPEATED = -1
+_ABSENT = ""
+
+
+class _Block(Struct, gc=False):
+    type: str | None = None
+
+
+class _Message(Struct, gc=False):
+    id: str | None = None
+    content: list[_Block] | str | None = None
+
+
+class _Link(Struct, rename="camel", gc=False):
+    type: str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = _ABSENT
+    logical_parent_uuid: str | None = None
+    subtype: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    leaf_uuid: str | None = None
+    message: _Message | str | None = None
+
+
+class Outline:
+    """`nodes` has, by record number, each record's node in `tree`, or REPEATED."""
+
+    def __init__(self, path: str, context: ReadContext, *, is_subagent: bool) -> None:
+        self.tree = Tree()
+        self.nodes = array("i")
+        self._replies = array("q", [0])
+        # Keyed by hash: for millions of records, the uuids themselves would be most of the memory.
+        self._node_of: dict[int, int] = {}
+        named_leaf: str | None = None
+        for number, link in context.records(path, _Link, ClaudeFacts):
+            while len(self.nodes) < number:
+                self.nodes.append(self.tree.tip)
+            if link.type == "last-prompt":
+                named_leaf = link.leaf_uuid
+            self.nodes.append(self._place(link, is_aside=bool(link.is_sidechain) > is_subagent))
+        leaf = self._node_of.get(hash(named_leaf), ROOT)
+        if not self.tree.path_to(self.tree.tip)[leaf]:
+            self.tree.tip = leaf
+        self._node_of.clear()
+
+    def _place(self, link: _Link, *, is_aside: bool) -> int:
+        if link.uuid is None and link.type not in CONVERSATION_TYPES:
+            return self.tree.tip
+        key = hash(link.uuid)
+        if key in self._node_of:
+            return REPEATED
+        node = self.tree.tip
+        if not is_aside:
+            node = self._joined_or_new(link, self._parent(link))
+            if link.type in CONVERSATION_TYPES:
+                self.tree.tip = node
+        if link.uuid is not None:
+            self._node_of[key] = node
+        return node
+
+    def _parent(self, link: _Link) -> int:
+        """A parent that was never written is taken to be the message before."""
+        if link.parent_uuid is None and link.uuid and link.subtype != "compact_boundary":
+            return ROOT
+        return self._node_of.get(hash(link.parent_uuid or link.logical_parent_uuid), self.tree.tip)
+
+    def _joined_or_new(self, link: _Link, parent: int) -> int:
+        message = link.message
+        if not isinstance(message, _Message):
+            return parent
+        reply = 0
+        if link.type == "assistant":
+            reply = hash(message.id)
+            if reply == self._replies[parent]:
+                return parent
+        elif link.type != "user" or link.is_meta or link.is_compact_summary or not _asks(message):
+            return parent
+        self._replies.append(reply)
+        return self.tree.add(parent)
+
+
+def _asks(message: _Message) -> bool:
+    if isinstance(message.content, list):
+        return all(block.type != "tool_result" for block in message.content)
+    return not is_injected(message.content or "")

@@ -1,0 +1,142 @@
+"""Reads the candidate sessions, and gives their matches newest first."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Client, Event, EventKind, Kind, Session
+from recover_fast.searching.candidates import batches
+from recover_fast.sessions import catalog
+from recover_fast.sessions.conversation import OpenSession
+from recover_fast.sessions.filters import Filters
+from recover_fast.sessions.library import recency
+from recover_fast.system.native import Query
+from recover_fast.system.settings import Settings
+
+DEFAULT_LIMIT = 20
+DEFAULT_KINDS = frozenset(EventKind) - {EventKind.SYSTEM, EventKind.COMPACTION}
+"""Injected text and summaries mostly repeat, in every session, what is found elsewhere."""
+
+_BEFORE, _AFTER, _LONGEST_MATCH = 60, 100, 300
+
+
+class Hit(Struct, frozen=True, gc=False):
+    """One message that matches."""
+
+    client: Client
+    session_id: str
+    kind: EventKind
+    time: datetime | None
+    snippet: str
+    match: tuple[int, int]
+    """Where the first match starts and ends in the snippet."""
+    rewound: bool
+    branch: int | None
+    """The abandoned branch that a rewound message is on."""
+    subagent: bool
+    title: str | None
+    cwd: str | None
+    path: str
+
+
+def search(
+    query: str,
+    filters: Filters | None = None,
+    *,
+    regex: bool = False,
+    ignore_case: bool | None = None,
+    kinds: Collection[EventKind] = (),
+    limit: int = DEFAULT_LIMIT,
+    settings: Settings | None = None,
+) -> Iterator[Hit]:
+    """The newest `limit` messages that hold `query`; with 0, all of them.
+
+    Case matters only if the query has a capital, unless `ignore_case` says otherwise. A `regex`
+    has the syntax of ripgrep's.
+    """
+    settings = settings or Settings.load()
+    finder = _Finder(
+        _compile(query, regex, ignore_case),
+        filters or Filters(),
+        frozenset(map(EventKind, kinds)) or DEFAULT_KINDS,
+        limit,
+        settings,
+    )
+    return itertools.islice(finder.hits(), limit or None)
+
+
+def _compile(query: str, regex: bool, ignore_case: bool | None) -> Query:
+    try:
+        if not query:
+            raise ValueError("it is empty")
+        return Query(query, regex=regex, ignore_case=ignore_case)
+    except ValueError as error:
+        raise RecoverFastError(
+            "query_invalid",
+            f"Cannot search for {query!r}: {error}.",
+            "Without --regex, the query is taken letter for letter.",
+        ) from error
+
+
+_Ranked = tuple[float, int, Hit]
+
+
+class _Finder(Struct):
+    query: Query
+    filters: Filters
+    kinds: frozenset[EventKind]
+    limit: int
+    settings: Settings
+
+    def hits(self) -> Iterator[Hit]:
+        """A hit is let out as soon as nothing that is still unread could be newer."""
+        found = catalog.find(self.settings, self.filters.clients)
+        waiting: list[_Ranked] = []
+        unread: list[Session] = []
+        order = itertools.count(0, -1)
+        for batch in batches(found, self.query, self.settings, newest_first=self.limit > 0):
+            unread += filter(self.filters.keeps, batch.sessions)
+            unread.sort(key=recency)
+            while True:
+                next_session = recency(unread[-1]) if unread else -math.inf
+                while waiting and -waiting[0][0] >= max(next_session, batch.rest_until):
+                    yield heapq.heappop(waiting)[2]
+                if not unread or next_session < batch.rest_until:
+                    break
+                ranked = self._ranked(unread.pop(), order)
+                for entry in heapq.nsmallest(self.limit, ranked) if self.limit else ranked:
+                    heapq.heappush(waiting, entry)
+
+    def _ranked(self, session: Session, order: Iterator[int]) -> Iterator[_Ranked]:
+        for event in OpenSession(session, self.settings, self.query).all_events():
+            if event.kind in self.kinds and (match := self.query.find(event.text)):
+                time = event.time or session.updated_at
+                if self.filters.overlaps(time, time):
+                    hit = _hit(session, event, time, *match)
+                    yield -(time.timestamp() if time else 0), next(order), hit
+
+
+def _hit(session: Session, event: Event, time: datetime | None, start: int, end: int) -> Hit:
+    text = event.text
+    end = min(end, start + _LONGEST_MATCH)
+    before = ("…" if start > _BEFORE else "") + text[max(start - _BEFORE, 0) : start]
+    after = text[end : end + _AFTER] + ("…" if len(text) > end + _AFTER else "")
+    return Hit(
+        session.client,
+        session.id,
+        event.kind,
+        time,
+        before + text[start:end] + after,
+        (len(before), len(before) + end - start),
+        event.rewound,
+        event.branch or None,
+        bool(event.subagent) or session.kind is Kind.SUBAGENT,
+        session.title,
+        session.cwd,
+        session.path,
+    )

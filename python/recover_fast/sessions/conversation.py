@@ -1,0 +1,143 @@
+"""Reading one session. Showing, searching and everything else that needs events come here."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.reading import Conversation, ReadContext
+from recover_fast.clients.tree import Tree
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Event, EventKind, Session
+from recover_fast.sessions import redaction
+from recover_fast.sessions.library import resolve
+from recover_fast.system.files import StrPath
+from recover_fast.system.native import Query
+from recover_fast.system.settings import Settings
+
+
+class Branch(Struct, frozen=True):
+    """A line of the conversation that was rewound, or that a second terminal wrote."""
+
+    number: int
+    """Counted from 1, newest first."""
+    time: datetime | None
+    text: str
+    """The start of its last prompt, or else of its first reply."""
+
+
+class OpenSession:
+    """A session to read. Each method streams it from the disk afresh.
+
+    What cannot be read is passed over, and named in `warnings` and to `Settings.on_warning`.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        settings: Settings,
+        query: Query | None = None,
+        *,
+        reference: str | None = None,
+        redact: bool = False,
+    ) -> None:
+        self.session = redaction.redacted_session(session) if redact else session
+        self.reference = reference or f"{session.client}:{session.id}"
+        """What opens this session again."""
+        self.redact = redact
+        self._adapter = ADAPTERS[session.client]
+        self._context = ReadContext(settings, query)
+        self.failed = False
+        """Reading stopped before the end."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._context.warnings
+
+    @property
+    def unknown_records(self) -> Counter[str]:
+        """How many records of each type that this version does not know the last read met."""
+        return self._context.unknown_records
+
+    def events(self, branch: int | None = None, *, subagents: bool = False) -> Iterator[Event]:
+        """The live branch, or an abandoned one by its number, from the first prompt on.
+
+        `subagents` adds the steps of those that the client stores inside this transcript.
+        """
+        tree, events = self._read()
+        on_path = tree.path_to(tree.tip if branch is None else _tip_of(branch, tree))
+        return (e for e in events if on_path[e.node] and (subagents or not e.subagent))
+
+    def all_events(self) -> Iterator[Event]:
+        """Every event once: those that are `rewound`, and those of inline subagents, too."""
+        return self._read()[1]
+
+    def branches(self) -> list[Branch]:
+        """The abandoned branches on which something was said."""
+        labels: dict[int, Event] = {}
+        for event in self.all_events():
+            if event.branch and not event.subagent:
+                is_first_reply = event.kind is EventKind.ASSISTANT and event.branch not in labels
+                if event.kind is EventKind.USER or is_first_reply:
+                    labels[event.branch] = Event(event.kind, event.time, event.text[:200])
+        return [Branch(number, e.time, e.text) for number, e in sorted(labels.items())]
+
+    def raw(self) -> Iterator[bytes]:
+        """The session's own records, as JSON Lines."""
+        for transcript in self._adapter.in_order(self.session):
+            try:
+                chunks = self._adapter.raw(transcript, self._context.settings)
+                yield from redaction.redacted_lines(chunks) if self.redact else chunks
+            except (OSError, ValueError) as error:
+                self._fail(error)
+
+    def _read(self) -> tuple[Tree, Iterator[Event]]:
+        self._context.unknown_records.clear()
+        try:
+            conversation = self._adapter.read(self.session, self._context)
+        except (OSError, ValueError) as error:
+            self._fail(error)
+            conversation = Conversation(())
+        tree = conversation.tree or Tree()
+        return tree, self._marked(conversation.events, tree)
+
+    def _marked(self, events: Iterable[Event], tree: Tree) -> Iterator[Event]:
+        numbers = tree.branch_numbers()
+        try:
+            for event in events:
+                event.branch = numbers[event.node]
+                yield redaction.redacted_event(event) if self.redact else event
+        except (OSError, ValueError) as error:
+            self._fail(error)
+
+    def _fail(self, error: OSError | ValueError) -> None:
+        self.failed = True
+        self._context.failed(self.session.path, error)
+
+
+def _tip_of(number: int, tree: Tree) -> int:
+    tips = tree.abandoned_tips()
+    if not 1 <= number <= len(tips):
+        raise RecoverFastError(
+            "branch_not_found",
+            f"This session has no abandoned branch {number}.",
+            "Show the session with --tree to see its branches.",
+        )
+    return tips[number - 1]
+
+
+def open_session(
+    session: Session | StrPath, *, redact: bool = False, settings: Settings | None = None
+) -> OpenSession:
+    """Open a session by its id, a unique start or end of that, `CLIENT:ID`, or its path.
+
+    With `redact`, keys, tokens and passwords are masked, and images left out, in all it gives.
+    """
+    settings = settings or Settings.load()
+    if isinstance(session, Session):
+        return OpenSession(session, settings, redact=redact)
+    reference = os.fspath(session)
+    return OpenSession(resolve(reference, settings), settings, reference=reference, redact=redact)

@@ -1,0 +1,109 @@
+"""Sessions: listing them, and finding the one that a person means."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+from recover_fast.clients import ADAPTERS, client_named
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Client, Session, Transcript
+from recover_fast.sessions import catalog
+from recover_fast.system.files import SkipReason
+from recover_fast.system.settings import Settings
+
+_SHORT_ID = 8
+_CANDIDATES_SHOWN = 10
+
+
+def sessions_in(found: catalog.Found, settings: Settings) -> list[Session]:
+    """Every session in these files, newest first. Each file that is not whole costs a warning."""
+    for skipped in found.skipped:
+        if skipped.reason is SkipReason.UNREADABLE_FOLDER:
+            settings.warn(f"{skipped.path}: this folder could not be read")
+    by_client: dict[Client, list[Transcript]] = {}
+    for transcript in catalog.describe(found, settings):
+        faults = transcript.reading.faults
+        if faults and faults.trouble:
+            settings.warn(f"{transcript.path}: {faults.trouble}")
+        if transcript.client:
+            by_client.setdefault(transcript.client, []).append(transcript)
+    sessions = [
+        session
+        for client, transcripts in by_client.items()
+        for session in ADAPTERS[client].sessions(transcripts, settings)
+    ]
+    sessions.sort(key=recency, reverse=True)
+    return sessions
+
+
+def every_session(settings: Settings, clients: Collection[Client] | None = None) -> list[Session]:
+    return sessions_in(catalog.find(settings, clients), settings)
+
+
+def recency(session: Session) -> float:
+    return session.updated_at.timestamp() if session.updated_at else 0
+
+
+def resolve(reference: str, settings: Settings) -> Session:
+    """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path."""
+    quiet = settings.without_warnings()  # Other sessions' troubles are not this one's.
+    if os.path.isfile(reference):
+        return _only(_sessions_at(reference, quiet), reference)
+    name, _, rest = reference.partition(":")
+    client = client_named(name) if rest else None
+    wanted = (rest if client else reference).strip().lower()
+
+    def fits(session_id: str) -> bool:
+        session_id = session_id.lower()
+        return bool(wanted) and (session_id.startswith(wanted) or session_id.endswith(wanted))
+
+    found = catalog.find(settings, [client] if client else None)
+    found.keep_sessions(fits)
+    sessions = [s for s in sessions_in(found, quiet) if fits(s.id) and client in (None, s.client)]
+    return _only([s for s in sessions if s.id.lower() == wanted] or sessions, reference)
+
+
+def short_ids(shown: Sequence[Session], everything: Iterable[Session]) -> list[str]:
+    """For each of `shown`, a short reference that fits no other session."""
+    ids = [session.id.lower() for session in everything]
+    uses = Counter(ids)
+    ends = Counter(end for id in ids for end in {id[:_SHORT_ID], id[-_SHORT_ID:]})
+
+    def short(session: Session) -> str:
+        if uses[session.id.lower()] > 1:
+            return f"{session.client}:{session.id}"
+        both = (session.id[:_SHORT_ID], session.id[-_SHORT_ID:])
+        # A leading dash would be taken for an option.
+        return next((e for e in both if ends[e.lower()] == 1 and e[0] != "-"), session.id)
+
+    return [short(session) for session in shown]
+
+
+def _sessions_at(path: str, settings: Settings) -> list[Session]:
+    sessions = sessions_in(catalog.find_at([path], settings), settings.without_cache())
+    if not sessions:
+        raise RecoverFastError(
+            "not_a_transcript",
+            f"{path} holds no conversation of a client that recover-fast reads.",
+            "Run `recover-fast scan` on it to see how it reads.",
+        )
+    return sessions
+
+
+def _only(sessions: list[Session], reference: str) -> Session:
+    if not sessions:
+        raise RecoverFastError(
+            "session_not_found",
+            f"No session has an id that starts or ends with {reference!r}, and it is not a file.",
+            "Run `recover-fast list --all` to see the ids.",
+        )
+    if len(sessions) > 1:
+        lines = [f"  {s.client}:{s.id}  {s.cwd or ''}" for s in sessions[:_CANDIDATES_SHOWN]]
+        if len(sessions) > len(lines):
+            lines.append(f"  and {len(sessions) - len(lines)} more")
+        raise RecoverFastError(
+            "session_ambiguous",
+            "\n".join([f"{reference!r} fits {len(sessions)} sessions:", *lines]),
+            "Give more of the id.",
+        )
+    return sessions[0]

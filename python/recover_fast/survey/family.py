@@ -1,0 +1,60 @@
+"""The sessions around one: what it was forked or spawned from, and what came of it."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from recover_fast.clients.examiners import examiner_for
+from recover_fast.model import Kind, Session
+from recover_fast.sessions import catalog
+from recover_fast.sessions.library import sessions_in
+from recover_fast.system.settings import Settings
+
+
+class Relation(StrEnum):
+    ROOT = "root"
+    FORK = "fork"
+    SUBAGENT = "subagent"
+
+
+class Relative(Struct, frozen=True):
+    session: Session
+    relation: Relation
+    parent_id: str | None
+    depth: int
+
+
+def family_of(session: Session, *, settings: Settings | None = None) -> list[Relative]:
+    """The whole tree that `session` is in, each parent before its children."""
+    settings = (settings or Settings.load()).without_warnings()
+    found = catalog.find(settings, [session.client])
+    if session.path not in found.files[session.client]:
+        found = catalog.find_at([session.path], settings)
+    sessions = {s.id: s for s in reversed(sessions_in(found, settings))}
+    sessions.setdefault(session.id, session)
+    parents = {id: s.parent_id or s.forked_from for id, s in sessions.items()}
+
+    root, seen = session.id, {session.id}
+    while (parent := parents[root]) in sessions and parent and parent not in seen:
+        seen.add(root := parent)
+    members = [relative.session for relative in _descend(root, sessions, parents)]
+    parents |= examiner_for(session.client).spawners(members, settings)
+    return _descend(root, sessions, parents)
+
+
+def _descend(
+    root: str, sessions: dict[str, Session], parents: dict[str, str | None]
+) -> list[Relative]:
+    children: dict[str | None, list[str]] = {}
+    for id in sessions.keys() - {root}:
+        children.setdefault(parents[id], []).append(id)
+    family = []
+    pending = [(root, 0)]
+    while pending:
+        id, depth = pending.pop()
+        session = sessions[id]
+        relation = Relation.SUBAGENT if session.kind is Kind.SUBAGENT else Relation.FORK
+        family.append(Relative(session, relation if depth else Relation.ROOT, parents[id], depth))
+        by_age = sorted(children.get(id, ()), key=lambda id: (str(sessions[id].started_at), id))
+        pending += [(child, depth + 1) for child in reversed(by_age)]
+    return family
