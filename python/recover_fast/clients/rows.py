@@ -1,0 +1,190 @@
+"""What the clients that keep sessions in SQLite share. A bad row or page costs only itself."""
+
+import contextlib
+import sqlite3
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import structs
+
+from recover_fast.clients.reading import ReadContext
+from recover_fast.model import Client, Event, EventKind, Faults, Kind, Reading, Transcript
+from recover_fast.system.loose_json import load_json
+from recover_fast.system.sqlite import Database, DatabaseChangedError, open_read_only, translate
+from recover_fast.system.times import moment
+
+T = TypeVar("T")
+
+
+class Tally:
+    """Decodes one session's stored values, and keeps count of them and of what went wrong."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.bytes = 0
+        self.records = 0
+        self.bad = 0
+        self.error: str | None = None
+        self.changed = False
+
+    def decode(self, data: bytes | None, shape: type[T]) -> T | None:
+        """Count a record. NULL is a value that was cleared, which is no damage."""
+        if data is None:
+            return None
+        self.bytes += len(data)
+        record = parse(data, shape)
+        if record is None:
+            self.bad += 1
+        else:
+            self.records += 1
+        return record
+
+    def fail(self, error: OSError | ValueError) -> None:
+        cause = error.strerror if isinstance(error, OSError) else None
+        self.error = self.error or cause or str(error)
+
+    def reading(self) -> Reading:
+        faults = Faults(self.error, self.changed, bad_lines=self.bad)
+        lines = self.records + self.bad
+        return Reading(
+            None, self.bytes, lines, self.records, None if faults == Faults() else faults
+        )
+
+    def report(self, context: ReadContext) -> None:
+        context.report(self.path, self.reading())
+        if self.changed:
+            context.warn(self.path, "changed while it was being read")
+
+
+class Rows(Tally):
+    """A tally over an open database."""
+
+    def __init__(self, path: str, database: Database) -> None:
+        super().__init__(path)
+        self.database = database
+
+    def fresh(self) -> "Rows":
+        return Rows(self.path, self.database)
+
+    def query(self, sql: str, *parameters: object) -> Iterator[Any]:
+        """The rows up to the first error, which is noted and not raised."""
+        try:
+            # Not `yield from`: that closes an abandoned cursor, perhaps after its database.
+            for row in self.database.execute(sql, parameters):  # noqa: UP028
+                yield row
+        except sqlite3.Error as error:
+            self.fail(translate(error, self.path))
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        return next(self.query(f"{sql} LIMIT 1", *parameters), (None,))[0]
+
+    def select(self, table: str, names: Iterable[str], rest: str = "", *parameters: object) -> Any:
+        """Rows of the named columns, with NULL for each one that this version's table lacks."""
+        if not (present := self.database.columns(table)):
+            return iter(())
+        columns = ", ".join(f'"{name}"' if name in present else "NULL" for name in names)
+        return self.query(f"SELECT {columns} FROM {table} {rest}", *parameters)
+
+    def dump(self, table: str, rest: str, *parameters: object) -> Iterator[bytes]:
+        """Whole rows, as JSON lines."""
+        names = sorted(self.database.columns(table))
+        for row in self.select(table, names, rest, *parameters):
+            yield row_line(table, dict(zip(names, row, strict=True)))
+
+
+@contextlib.contextmanager
+def read_rows(path: str, tables: Collection[str], context: ReadContext | None) -> Iterator[Rows]:
+    """Open a database. What went wrong in the block goes to `context`, or else is raised."""
+    rows = None
+    try:
+        with open_read_only(path, tables=tables) as database:
+            rows = Rows(path, database)
+            yield rows
+    except DatabaseChangedError:
+        if rows is None or context is None:
+            raise
+        rows.changed = True
+    if context is not None:
+        rows.report(context)
+    elif rows.error:
+        raise ValueError(rows.error)
+
+
+def describe_database(
+    path: str,
+    client: Client,
+    tables: Collection[str],
+    sessions: Callable[[Rows], Iterable[Transcript]],
+) -> list[Transcript]:
+    """What `sessions` finds, and one more transcript if the database itself gave trouble."""
+    found: list[Transcript] = []
+    whole = Tally(path)
+    try:
+        with open_read_only(path, tables=tables) as database:
+            whole = Rows(path, database)
+            for transcript in sessions(whole):
+                found.append(transcript)  # One by one: an error must not cost the others.
+    except DatabaseChangedError:
+        found = [_as_changed(transcript) for transcript in found]
+        whole.changed = not found
+    except (OSError, ValueError) as error:
+        whole.fail(error)
+    if whole.error or whole.changed:
+        found.append(Transcript(path, client, Kind.OTHER, whole.reading()))
+    return found
+
+
+def parse(data: object, shape: type[T]) -> T | None:
+    """Decoded JSON, or None if it is not JSON of that shape."""
+    if not isinstance(data, bytes | msgspec.Raw | str):
+        return None
+    record: T
+    try:
+        record = msgspec.json.decode(data, type=shape)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        try:
+            record = load_json(data.encode() if isinstance(data, str) else bytes(data), shape)
+        except ValueError:
+            return None
+    return record
+
+
+def row_line(table: str, row: Mapping[str, object]) -> bytes:
+    """One row as a line of JSON. Stored JSON stays JSON, and other binary values become base64."""
+    values = {name: _embedded(value) for name, value in row.items()}
+    return msgspec.json.encode({"table": table, "row": values}) + b"\n"
+
+
+def text_or_none(value: object) -> str | None:
+    """SQLite, like JSON, lets any column hold any type."""
+    return value if isinstance(value, str) and value else None
+
+
+def as_time(value: object) -> datetime | None:
+    return moment(value) if isinstance(value, str | int | float) else None
+
+
+def first_prompt(events: Iterable[Event]) -> str | None:
+    return next((e.text for e in events if e.kind is EventKind.USER and e.text), None)
+
+
+def _as_changed(transcript: Transcript) -> Transcript:
+    faults = structs.replace(transcript.reading.faults or Faults(), changed=True)
+    return structs.replace(transcript, reading=structs.replace(transcript.reading, faults=faults))
+
+
+def _embedded(value: object) -> object:
+    data = value.encode() if isinstance(value, str) else value
+    if not isinstance(data, bytes):
+        return value
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return data
+    if text.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
+        with contextlib.suppress(msgspec.DecodeError, RecursionError):
+            return msgspec.Raw(msgspec.json.format(text.lstrip("\ufeff"), indent=-1))
+    return text
