@@ -38,7 +38,7 @@ _WRAPPED = re.compile(r"<(user_input|user_command)\b[^>]*>(.*)</\1>", re.DOTALL)
 def describe(path: str, settings: Settings) -> Transcript:
     document = read_document(path, settings, "messages")
     manifest = read_document(manifest_file(path), settings).fields
-    events = list(_events(document, manifest, ReadContext(settings)))
+    events = list(_events(document, manifest, ReadContext(settings.without_warnings())))
     seen = overview(events)
     times = [event.time for event in events if event.time]
     session_id, parent_id = _identity(document)

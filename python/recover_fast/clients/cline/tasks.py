@@ -57,7 +57,7 @@ def _describe(path: str, index: dict[str, dict[str, Any]], settings: Settings) -
     task_id = os.path.basename(os.path.dirname(path))
     entry = index.get(task_id, {})
     document = read_document(path, settings)
-    task = _Task(document, ReadContext(settings))
+    task = _Task(document, ReadContext(settings.without_warnings()))
     events = list(task.events())
     seen = overview(events)
     stated = (_WORKING_FOLDER.search(e.text) for e in events if e.kind is EventKind.SYSTEM)

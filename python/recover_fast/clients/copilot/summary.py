@@ -52,7 +52,7 @@ def describe(paths: Sequence[str], settings: Settings) -> list[Transcript]:
         transcript = identify(path, reading, facts)
         if facts.imports:  # The imported messages lie deeper than a fold reaches.
             with suppress(OSError):
-                seen = overview(read(path, ReadContext(settings)).events)
+                seen = overview(read(path, ReadContext(settings.without_warnings())).events)
                 title = title_from(_own_title(_workspace(path)), seen.first_prompt)
                 transcript = structs.replace(transcript, title=title, tool_calls=seen.tool_calls)
         transcripts.append(transcript)
@@ -103,7 +103,7 @@ def _describe_legacy(path: str, settings: Settings) -> Transcript:
     if "chatMessages" not in document.fields and not folder.endswith("history-session-state"):
         return Transcript(path, Client.COPILOT, Kind.OTHER, document.reading)
     named = _LEGACY_NAME.fullmatch(name)
-    events = legacy_events(document.fields, path, ReadContext(settings))
+    events = legacy_events(document.fields, path, ReadContext(settings.without_warnings()))
     seen = overview(events)
     return Transcript(
         path,

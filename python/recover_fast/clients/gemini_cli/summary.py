@@ -54,7 +54,7 @@ def describe(paths: Sequence[str], settings: Settings) -> list[Transcript]:
         transcript = identify(path, reading, facts)
         if facts.whole_lists and facts.session_id:
             with suppress(OSError):
-                history = History.of_file(path, ReadContext(settings))
+                history = History.of_file(path, ReadContext(settings.without_warnings()))
                 transcript = _completed(transcript, facts, history)
         transcripts.append(transcript)
     return transcripts
@@ -101,7 +101,7 @@ def _describe_document(path: str, settings: Settings) -> Transcript:
         call_ids=(),
         whole_lists=1,
     )
-    history = History(path, ReadContext(settings))
+    history = History(path, ReadContext(settings.without_warnings()))
     history.replace_all(fields.get("messages"))
     return _completed(identify(path, document.reading, facts), facts, history)
 

@@ -47,7 +47,7 @@ def _describe_change_logs(paths: list[str], settings: Settings) -> list[Transcri
     for path, (reading, _) in zip(paths, scan_files(paths, LogFacts, settings), strict=True):
         chat = Chat()
         with suppress(OSError):  # The reading says why.
-            chat = Chat.replay(path, ReadContext(settings))
+            chat = Chat.replay(path, ReadContext(settings.without_warnings()))
         transcripts.append(_summed_up(path, reading, chat, settings))
     return transcripts
 
@@ -69,7 +69,7 @@ def _describe_database(path: str, settings: Settings) -> list[Transcript]:
 
 def _summed_up(path: str, reading: Reading, chat: Chat, settings: Settings) -> Transcript:
     fields = chat.fields
-    seen = overview(conversation(chat, ReadContext(settings)).events)
+    seen = overview(conversation(chat, ReadContext(settings.without_warnings())).events)
     started_at = moment(fields.get("creationDate"))
     return Transcript(
         path,
