@@ -52,6 +52,8 @@ class Expected:
     kind: Kind = Kind.MAIN
     parent: str | None = None
     forked_from: str | Unstated | None = UNSTATED
+    by_reference: bool = False
+    """The fork holds no copy of its start, so search finds that only in `forked_from`."""
     archived: bool = False
     rewound: tuple[Text, ...] = ()
     """The prompts on abandoned branches."""

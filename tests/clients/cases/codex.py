@@ -1,5 +1,5 @@
 from recover_fast.model import Client, Kind
-from tests.clients.cases import Case, Expected, Sample, Starts
+from tests.clients.cases import Case, Expected, Sample
 
 SHOP = "/home/dev/acme-shop"
 QUANTITIES = "Make the cart total respect quantities."
@@ -55,6 +55,7 @@ CASES = [
             title="Cart quantities",
             cwd=SHOP,
             forked_from=thread("cb02-7342-8fbd-b1d544d226cd"),
+            by_reference=True,
             prompts=(*LOGO, "Try a discount instead."),
             calls=LOGO_CALLS,
         ),
@@ -64,7 +65,7 @@ CASES = [
             kind=Kind.SUBAGENT,
             parent=thread("cd57-75a1-a196-1d54c0601460"),
             cwd=SHOP,
-            prompts=(Starts("Message Type: NEW_TASK"),),
+            prompts=(),  # Its task is encrypted.
             calls=("spawn_agent", "wait_agent"),
         ),
         Expected(
@@ -72,7 +73,7 @@ CASES = [
             kind=Kind.SUBAGENT,
             parent=thread("cdbe-7202-86e0-59294e27a68c"),
             cwd=SHOP,
-            prompts=(Starts("Message Type: NEW_TASK"),),
+            prompts=(),  # Its task is encrypted.
             calls=("exec",),
         ),
         Expected(
