@@ -118,6 +118,20 @@ def test_the_usual_states_need_no_copy(state, client, path, scratch):
         read_notes(path)
 
 
+def test_a_copy_is_reused_under_the_new_allow_list_until_its_source_changes(client, path, scratch):
+    bring_about("log-alone", client, path)
+    read_notes(path)
+    with unchanged(scratch):
+        assert read_notes(path) == NOTES
+        with (
+            pytest.raises(ValueError, match="allowed"),
+            open_read_only(path, tables=[]) as database,
+        ):
+            notes(database)
+    os.truncate(f"{path}-wal", 40)
+    assert read_notes(path) == ["old"]
+
+
 def test_a_copy_has_no_name_while_it_is_read(client, path, scratch):
     bring_about("log-alone", client, path)
     with open_read_only(path, tables=["note"]) as database:

@@ -7,6 +7,7 @@ No single way of opening does that, so the files beside the database decide:
     anything else            a private copy, which SQLite is free to recover
 """
 
+import atexit
 import contextlib
 import errno
 import os
@@ -43,6 +44,10 @@ class Database(sqlite3.Connection):
         return frozenset(row[1] for row in self.execute(f'PRAGMA table_info("{table}")'))
 
 
+_idle_copy: dict[object, Database] = {}
+"""The last private copy, by its source's stamps: a search opens a database once a session."""
+
+
 @contextlib.contextmanager
 def open_read_only(path: StrPath, *, tables: Collection[str]) -> Iterator[Database]:
     """Open a database, live, crashed or closed. Any statement but a read of `tables` fails.
@@ -57,10 +62,13 @@ def open_read_only(path: StrPath, *, tables: Collection[str]) -> Iterator[Databa
             stamps = _settled_stamps(real)
             if _is_self_contained(real, stamps):
                 unlocked = stamps[""]
-                database = _connect(real, "mode=ro&immutable=1")
+                database: Database | None = _connect(real, "mode=ro&immutable=1")
             else:
-                database = _join_readers(real, stamps) or _open_copy(real, stack)
-            stack.callback(database.close)
+                database = _join_readers(real, stamps)
+            if database is None:
+                database = stack.enter_context(_private_copy(real))
+            else:
+                stack.callback(database.close)
             _allow_only(database, tables)
             yield database
     except sqlite3.Error as error:
@@ -141,19 +149,36 @@ def _join_readers(path: str, stamps: dict[str, Stamp]) -> Database | None:
         return None
 
 
-def _open_copy(path: str, stack: contextlib.ExitStack) -> Database:
+@contextlib.contextmanager
+def _private_copy(path: str) -> Iterator[Database]:
     from recover_fast.system.writer import scratch_copies
 
     stamps = _stamps(path)
     stamps.pop("-shm", None)  # Only an index of the log, which SQLite rebuilds.
-    scratch = stack.enter_context(contextlib.ExitStack())
-    folder = scratch.enter_context(scratch_copies([path + suffix for suffix in stamps]))
-    if any(current_stamp(path + suffix) != stamp for suffix, stamp in stamps.items()):
-        raise DatabaseChangedError(path)
-    database = _connect(os.path.join(folder, os.path.basename(path)), "mode=rw")
-    if sys.platform != "win32":
-        scratch.close()  # The copy holds credentials. Without a name, no kill can leave it behind.
-    return database
+    key = (path, *stamps.items())
+    with contextlib.ExitStack() as scratch:
+        if (database := _idle_copy.pop(key, None)) is None:
+            folder = scratch.enter_context(scratch_copies([path + suffix for suffix in stamps]))
+            if any(current_stamp(path + suffix) != stamp for suffix, stamp in stamps.items()):
+                raise DatabaseChangedError(path)
+            database = _connect(os.path.join(folder, os.path.basename(path)), "mode=rw")
+        if sys.platform == "win32":  # An open file cannot be deleted there.
+            scratch.callback(database.close)
+        else:
+            scratch.close()  # It holds credentials. Without a name, no kill can leave it behind.
+            scratch.callback(_keep_idle, key, database)
+        yield database
+
+
+def _keep_idle(key: object, database: Database) -> None:
+    _close_idle()
+    _idle_copy[key] = database
+
+
+@atexit.register
+def _close_idle() -> None:
+    while _idle_copy:
+        _idle_copy.popitem()[1].close()
 
 
 def _connect(path: str, options: str) -> Database:

@@ -33,7 +33,7 @@ class Store(IntEnum):
             return cls.JSON_LINES
         if path.endswith(".txt"):
             return cls.TEXT
-        return cls.IDE if path.endswith(".vscdb") else cls.CLI
+        return cls.CLI if path.endswith("store.db") else cls.IDE
 
 
 class Cursor(Adapter):
