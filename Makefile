@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test lint bench bench-quick test-neon
+.PHONY: demo test test-clients lint bench bench-quick test-neon
 
 demo: .venv/built
 	$(BIN)/recover-fast demo
@@ -11,6 +11,10 @@ demo: .venv/built
 test: .venv/built .venv/has-test
 	cargo test --locked --package recover-fast-core
 	$(BIN)/pytest -n auto
+
+# Runs the real clients offline. Needs Linux, npm, tmux, ip, and root or user namespaces.
+test-clients: .venv/built .venv/has-test .clients/installed
+	$(BIN)/pytest -n auto tests/real_clients
 
 lint: .venv/built .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
@@ -45,4 +49,8 @@ $(BIN)/python:
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
 	$(BIN)/python -m pip install --quiet --requirement $@.txt
+	touch $@
+
+.clients/installed: tests/real_clients/pinned.txt
+	npm install --prefix .clients --no-save --no-package-lock --no-audit --no-fund --ignore-scripts $$(cat $<)
 	touch $@
