@@ -102,6 +102,7 @@ def show(
     """
     from recover_fast.cli.views import conversation as views
     from recover_fast.sessions.conversation import open_session
+    from recover_fast.sessions.rendering import as_markdown
 
     if raw + tree + (branch is not None) > 1 or (raw and out.as_json) or (tree and output):
         raise click.UsageError(
@@ -117,7 +118,7 @@ def show(
         chunks = opened.raw() if raw else views.as_json(opened, opened.events(branch))
         views.deliver(chunks, output, out)
     elif output:
-        views.deliver(views.as_markdown(opened, opened.events(branch)), output, out)
+        views.deliver(as_markdown(opened.session, opened.events(branch)), output, out)
     else:
         out.page(views.as_text(opened, opened.events(branch, subagents=full), out, full=full))
     if opened.failed:

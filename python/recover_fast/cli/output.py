@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -10,26 +9,13 @@ from typing import TYPE_CHECKING
 import click
 
 from recover_fast.errors import RecoverFastError
+from recover_fast.system.text import harmless as harmless
+from recover_fast.system.text import printable as printable
 
 if TYPE_CHECKING:
     from recover_fast.cli.progress import ProgressBar
 
-# C0 and C1 controls drive a terminal, and bidirectional overrides reorder what it shows.
-_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
 _WARNINGS_SHOWN = 10
-
-
-def harmless(text: str) -> str:
-    """Untrusted text with no control character but tab and newline."""
-    if text.isascii() and not text.encode().translate(None, _SAFE_ASCII):
-        return text  # Ten times as fast as the search below.
-    return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
-
-
-def printable(text: str) -> str:
-    """Untrusted text as one harmless line."""
-    return harmless(text).replace("\n", " ").replace("\t", " ")
 
 
 class Output:

@@ -6,17 +6,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB", "GB"):
-        if count < 999.5:
-            return f"{count:.1f} {unit}" if count < 9.95 and unit != "B" else f"{count:.0f} {unit}"
-        count /= 1000
-    return f"{count:.1f} TB"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from recover_fast.system.text import local_time as local_time
+from recover_fast.system.text import plural as plural
+from recover_fast.system.text import size as size
 
 
 def width(text: str) -> int:
@@ -55,13 +47,6 @@ def age(time: datetime | None) -> str:
         if seconds >= length:
             return f"{int(seconds // length)} {unit} ago"
     return "just now" if seconds > -60 else time.date().isoformat()
-
-
-def local_time(time: datetime | None) -> str:
-    try:
-        return time.astimezone().strftime("%Y-%m-%d %H:%M") if time else ""
-    except (ValueError, OverflowError):  # The first or last day that a date can hold.
-        return ""
 
 
 def folder_name(path: str | None) -> str:

@@ -8,6 +8,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import age, clip, folder_name, plural, size
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions.library import short_ids
+from recover_fast.sessions.rendering import marked_title
 
 _ROWS_ON_A_TERMINAL = 30
 _PROJECT_CELLS = 20
@@ -82,8 +83,3 @@ def _table(sessions: list[Session], ids: list[str], out: Output) -> None:
         for session, short_id in zip(sessions, ids, strict=True)
     ]
     out.table(("Id", "Client", "Project", "Age", "Size", "Title"), rows, right=(3, 4), fit=True)
-
-
-def marked_title(session: Session) -> str:
-    marks = "[subagent] " * (session.kind is Kind.SUBAGENT) + "[archived] " * session.archived
-    return marks + (session.title or "(untitled)")

@@ -1,0 +1,39 @@
+"""Values as people read them, on a terminal or in a document."""
+
+import re
+from datetime import datetime
+
+# C0 and C1 controls drive a terminal, and bidirectional overrides reorder what it shows.
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
+
+
+def harmless(text: str) -> str:
+    """Untrusted text with no control character but tab and newline."""
+    if text.isascii() and not text.encode().translate(None, _SAFE_ASCII):
+        return text  # Ten times as fast as the search below.
+    return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
+
+
+def printable(text: str) -> str:
+    """Untrusted text as one harmless line."""
+    return harmless(text).replace("\n", " ").replace("\t", " ")
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.1f} {unit}" if count < 9.95 and unit != "B" else f"{count:.0f} {unit}"
+        count /= 1000
+    return f"{count:.1f} TB"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def local_time(time: datetime | None) -> str:
+    try:
+        return time.astimezone().strftime("%Y-%m-%d %H:%M") if time else ""
+    except (ValueError, OverflowError):  # The first or last day that a date can hold.
+        return ""
