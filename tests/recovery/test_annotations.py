@@ -5,6 +5,7 @@ import os
 
 import pytest
 
+from recover_fast import RecoverFastError
 from tests.recovery.world import (
     APPROVED,
     CONTINUATION,
@@ -210,3 +211,24 @@ def test_the_documented_example_is_a_complete_review(world):
     example = (PROJECT / "docs/recovery.md").read_text().split("```json")[1].split("```")[0]
     bundle = world.build(annotations=write(world.folder / "example.json", example))
     assert (bundle.readiness, bundle.problems) == ("HANDOFF_READY", {})
+
+
+def test_a_choice_may_be_typed_in_any_case(world, main):
+    bundle = world.reviewed(sessions_by_id={MAIN: OWNED | {"content_project": " This-Project"}})
+    assert (bundle.readiness, bundle.problems) == ("HANDOFF_READY", {})
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (
+            '{"schema_version": "1.0",\n"decisions": [],\n"decisions": []}',
+            "is repeated",
+        ),
+        ('{"schema_version": "1.0",\n"decisions": []\n"known_gaps": []}', "line 3"),
+        ("\n", "it is empty"),
+    ],
+)
+def test_a_slip_of_the_hand_is_named(world, content, cause):
+    with pytest.raises(RecoverFastError, match=cause):
+        world.build(annotations=write(world.folder / "slip.json", content))

@@ -14,7 +14,7 @@ _ROOTS = {
     "--metadata-root": "Also read the desktop app's session metadata here.",
     "--auxiliary-root": "Also read the observation logs here.",
 }
-_WHERE_TO_LOOK = ("--home", "--config", *_ROOTS, "--no-default-sources")
+_WHERE_TO_LOOK = (*_ROOTS, "--no-default-sources")
 
 
 def with_sources(command: Command) -> Command:
@@ -48,4 +48,4 @@ def carried_options(*also: str) -> list[str]:
         if value and flag in (*also, *_WHERE_TO_LOOK):
             for item in value if isinstance(value, tuple) else (value,):
                 arguments += [flag] if item is True else [flag, item]
-    return arguments
+    return [*arguments, *context.obj.shared_options]

@@ -1,10 +1,10 @@
 """Transcripts as evidence: what is known of each after a survey, and after a closer look."""
 
 import hashlib
+import os
 import re
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
-from os.path import basename
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -128,7 +128,22 @@ class Examiner:
     def survey(self, files: Mapping[str, Root], settings: Settings) -> list[Evidence]:
         """The quick read that every file gets."""
         transcripts = self.adapter.describe(list(files), settings)
-        return [self.plain(transcript, files[transcript.path]) for transcript in transcripts]
+        return [
+            self.plain(transcript, files[transcript.path])
+            for transcript in self._with_folders(transcripts, settings)
+        ]
+
+    def _with_folders(self, transcripts: list[Transcript], settings: Settings) -> list[Transcript]:
+        """A transcript that names no folder gets the one that its client knows for its session."""
+        if all(transcript.cwds for transcript in transcripts):
+            return transcripts
+        sessions = self.adapter.sessions(transcripts, settings.without_warnings())
+        cwds = {id(t): (s.cwd,) for s in sessions if s.cwd for t in s.transcripts if not t.cwds}
+        return [replace(t, cwds=cwds[id(t)]) if id(t) in cwds else t for t in transcripts]
+
+    def part_of(self, transcript: Transcript) -> str:
+        """Files with equal parts are copies. Two stores of a session may use one file name."""
+        return os.sep.join(transcript.path.rsplit(os.sep, 2)[1:])
 
     def examine(
         self, items: Sequence[Evidence], pattern: str, settings: Settings
@@ -161,8 +176,7 @@ class Examiner:
         """By id, the parents of subagents that `Session.parent_id` does not name exactly."""
         return {}
 
-    @staticmethod
-    def plain(transcript: Transcript, root: Root, details: Details = NO_DETAILS) -> Evidence:
+    def plain(self, transcript: Transcript, root: Root, details: Details = NO_DETAILS) -> Evidence:
         return Evidence(
             transcript,
             root,
@@ -170,7 +184,7 @@ class Examiner:
             (transcript.session_id,) if transcript.session_id else (),
             transcript.cwds,
             main_session_id=transcript.session_id if transcript.agent_id else None,
-            part=basename(transcript.path),
+            part=self.part_of(transcript),
             details=details,
         )
 

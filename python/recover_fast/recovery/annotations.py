@@ -1,9 +1,11 @@
 """Reads what a person has said about the evidence. Only what they approved has any effect."""
 
+import contextlib
 import hashlib
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -24,7 +26,7 @@ from recover_fast.recovery.bundle.terms import (
     MappingStatus,
 )
 from recover_fast.sessions.privacy import redact, shareable_text
-from recover_fast.system.files import StrPath, read_regular
+from recover_fast.system.files import Contents, StrPath, read_regular
 from recover_fast.system.loose_json import load_json
 
 E = TypeVar("E", bound=Struct)
@@ -115,7 +117,17 @@ def member_path(section: str, key: str) -> str:
 
 def read_annotations(path: StrPath, limit: int, local_roots: Sequence[str]) -> Annotations:
     name = os.path.abspath(os.path.expanduser(path))
-    hint = "Start from a copy of review/ANNOTATIONS.example.json in a bundle."
+    contents, raw = load_annotations(name, limit)
+    annotations = Annotations(os.path.realpath(name), hashlib.sha256(contents.data).hexdigest())
+    reader = _Reader(annotations, local_roots)
+    reader.report_unknown_keys(raw, _Document, "$")
+    reader.read(msgspec.convert(raw, _Document))
+    return annotations
+
+
+def load_annotations(name: str, limit: int) -> tuple[Contents, dict[str, Any]]:
+    """The file, and its JSON as it stands. Refuses unless the overall shape is right."""
+    hint = "Correct it, or let `recover-fast review` write a new one."
     try:
         contents = read_regular(name, limit)
         if not contents.stable:
@@ -124,21 +136,32 @@ def read_annotations(path: StrPath, limit: int, local_roots: Sequence[str]) -> A
                 f"{name} changed while it was being read.",
                 "Save it, then try again.",
             )
-        raw = load_json(contents.data)
+        raw = _decoded(contents.data)
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         message = f"Cannot read the annotations {name}: {reason}."
         raise RecoverFastError("annotations_invalid", message, hint) from error
     try:
-        document = msgspec.convert(raw, _Document)
+        msgspec.convert(raw, _Document)
     except msgspec.ValidationError as error:
         message = f"The annotations {name} have the wrong shape: {error}."
         raise RecoverFastError("annotations_schema_invalid", message, hint) from error
-    annotations = Annotations(os.path.realpath(name), hashlib.sha256(contents.data).hexdigest())
-    reader = _Reader(annotations, local_roots)
-    reader.report_unknown_keys(raw, _Document, "$")
-    reader.read(document)
-    return annotations
+    return contents, raw
+
+
+def _decoded(data: bytes) -> Any:
+    """People write this file, and only the standard parser names a line or sees a repeated key."""
+    if not data.strip():
+        raise ValueError("it is empty")
+    with contextlib.suppress(UnicodeDecodeError, RecursionError):
+        json.loads(data, object_pairs_hook=_refuse_repeats, parse_int=len)
+    return load_json(data)
+
+
+def _refuse_repeats(members: list[tuple[str, object]]) -> None:
+    for key, uses in Counter(key for key, _ in members).items():
+        if uses > 1 and not key.startswith("_"):
+            raise ValueError(f"the key {json.dumps(key[:128])} is repeated, so one would be lost")
 
 
 class _Reader:
@@ -234,6 +257,10 @@ class _Reader:
                 self._into.report(f"{path}.{withheld[0]}", "Must be `true` for the entry to count.")
             if withheld:
                 return None
+            raw = {
+                key: value.strip().lower() if key in _CHOICES and isinstance(value, str) else value
+                for key, value in raw.items()
+            }
         return self._entry(raw, shape, path)
 
     def _entry(self, raw: Any, shape: type[E], path: str) -> E | None:

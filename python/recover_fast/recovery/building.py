@@ -73,7 +73,7 @@ def inspect(
     `project_aliases` are paths at which the project used to be.
     """
     settings = supported_settings(settings)
-    roots = resolve_roots(sources, settings.home)
+    roots = resolve_roots(sources, settings)
     family = find_family(project, settings.recovery_limits)
     gathered = gather(family, roots, annotations, project_aliases, settings)
     findings, assessment = gathered.findings, assess(gathered.findings)
@@ -105,7 +105,7 @@ def build(
     """
     settings = supported_settings(settings)
     chosen = tuple(sorted(set(map(chosen_route, routes or Route))))
-    roots = resolve_roots(sources, settings.home)
+    roots = resolve_roots(sources, settings)
     family = find_family(project, settings.recovery_limits)
     safe_output(output, family, roots)  # Refuse now, not after a long scan.
 

@@ -96,7 +96,7 @@ def discover(
     `registry` is a `.claude.json`, of which only the names of the projects are read.
     """
     settings = supported_settings(settings)
-    roots = resolve_roots(sources, settings.home)
+    roots = resolve_roots(sources, settings)
     warnings: set[str] = set()
     use_defaults = sources is None or sources.use_defaults
     registered = _registered(registry, use_defaults, settings, warnings)

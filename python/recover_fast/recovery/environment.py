@@ -121,12 +121,12 @@ def chosen_route(name: Route | str) -> Route:
 
 def doctor(*, sources: Sources | None = None, settings: Settings | None = None) -> Checkup:
     """Check Python, Git and the platform, and count the source folders that exist."""
-    roots = resolve_roots(sources, (settings or Settings.load()).home)
+    roots = resolve_roots(sources, settings or Settings.load())
     counts = RootCounts(
         len(roots.claude_projects_roots),
         len(roots.metadata_roots),
         len(roots.auxiliary_roots),
-        sum(map(len, roots.client_roots.values())),
+        sum(map(len, roots.client_roots.values())) + len(roots.extra_roots),
     )
     python = PythonVersion(sys.version_info >= (3, 11), sys.version.split()[0])
     has_git, supported = git_program() is not None, can_write_here()

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from recover_fast.recovery.annotations import AnnotationProblem, Annotations, read_annotations
+from recover_fast.recovery.applying import apply_annotations
 from recover_fast.recovery.bundle.findings import Findings, Review, SourceScan
 from recover_fast.recovery.bundle.private import PrivateFindings, SearchedRoots, SourceMap
 from recover_fast.recovery.diagnostics import diagnose
 from recover_fast.recovery.family import Family, observe
 from recover_fast.recovery.inventory import take_inventory
-from recover_fast.recovery.review import apply_annotations
 from recover_fast.recovery.rows import SelectedMetadata, write_rows
 from recover_fast.recovery.selection import Selected, Selector
 from recover_fast.recovery.sources import every_root

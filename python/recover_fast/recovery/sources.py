@@ -12,8 +12,9 @@ from recover_fast.clients.evidence import Root, SourceKind
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.recovery.bundle.private import SearchedRoots
+from recover_fast.sessions.catalog import claimant
 from recover_fast.system.files import Skipped, StrPath, walk
-from recover_fast.system.home import Home
+from recover_fast.system.settings import Settings
 
 
 class Sources(Struct, frozen=True, kw_only=True):
@@ -33,8 +34,8 @@ class SourceFiles(Struct):
     skipped: list[Skipped] = []
 
 
-def resolve_roots(sources: Sources | None, home: Home) -> SearchedRoots:
-    sources = sources or Sources()
+def resolve_roots(sources: Sources | None, settings: Settings) -> SearchedRoots:
+    sources, home = sources or Sources(), settings.home
 
     def roots(given: Sequence[StrPath], defaults: Iterable[str]) -> tuple[str, ...]:
         present = filter(os.path.exists, defaults) if sources.use_defaults else ()
@@ -47,6 +48,7 @@ def resolve_roots(sources: Sources | None, home: Home) -> SearchedRoots:
         roots(sources.metadata_roots, places.metadata_roots(home)),
         roots(sources.auxiliary_roots, places.auxiliary_roots(home)),
         {client.value: found for client, paths in defaults.items() if (found := roots((), paths))},
+        roots((), settings.extra_paths),
     )
 
 
@@ -56,6 +58,7 @@ def every_root(roots: SearchedRoots) -> list[str]:
         *roots.metadata_roots,
         *roots.auxiliary_roots,
         *(root for paths in roots.client_roots.values() for root in paths),
+        *roots.extra_roots,
     ]
 
 
@@ -82,7 +85,7 @@ def list_files(roots: SearchedRoots) -> SourceFiles:
     taken: set[str] = set()
 
     def take(client: Client, root: Root, paths: Iterable[str]) -> None:
-        new = [path for path in paths if path not in taken and ADAPTERS[client].claims(path)]
+        new = [path for path in paths if path not in taken]
         taken.update(new)
         files.transcripts.setdefault(client, {}).update(dict.fromkeys(new, root))
 
@@ -94,7 +97,8 @@ def list_files(roots: SearchedRoots) -> SourceFiles:
     for path, found in found_under(roots.metadata_roots):
         files.metadata = dict.fromkeys(filter(is_metadata, found), path) | files.metadata
         if places.LOCAL_AGENT_FOLDER in path:
-            take(Client.CLAUDE_CODE, Root(path, SourceKind.LOCAL_AGENT), found)
+            outputs = filter(ADAPTERS[Client.CLAUDE_CODE].claims, found)
+            take(Client.CLAUDE_CODE, Root(path, SourceKind.LOCAL_AGENT), outputs)
     searches = [
         *((c, SourceKind.CLIENT_STORE, roots.client_roots.get(c.value, ())) for c in ADAPTERS),
         (Client.CLAUDE_CODE, SourceKind.AUXILIARY, roots.auxiliary_roots),
@@ -102,6 +106,18 @@ def list_files(roots: SearchedRoots) -> SourceFiles:
     ]
     for client, kind, paths in searches:
         for path, found in found_under(paths):
-            take(client, Root(path, kind), found)
+            # A root that is a file may have been given any name.
+            claimed = found if found == [path] else filter(ADAPTERS[client].claims, found)
+            take(client, Root(path, kind), claimed)
+    for path, found in found_under(roots.extra_roots):
+        for file in found:
+            if owner := claimant(file):
+                take(owner, _extra_root(owner, file, path), [file])
     files.skipped = sorted(set(files.skipped), key=lambda skipped: skipped.path)
     return files
+
+
+def _extra_root(client: Client, file: str, extra: str) -> Root:
+    if client is Client.CLAUDE_CODE:  # Its files are classified by their place under a root.
+        return Root(places.projects_root_of(file), SourceKind.CLAUDE_PROJECTS)
+    return Root(extra, SourceKind.CLIENT_STORE)

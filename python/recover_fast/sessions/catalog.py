@@ -86,6 +86,11 @@ def describe(found: Found, settings: Settings) -> list[Transcript]:
     return transcripts
 
 
+def claimant(path: str) -> Client | None:
+    """The client whose transcript a file is, to judge by its name and place."""
+    return next((client for client, adapter in ADAPTERS.items() if adapter.claims(path)), None)
+
+
 def _outermost(roots: Iterable[str]) -> list[str]:
     """Resolved roots, less those inside another, so that no file is found twice."""
     kept: list[str] = []
@@ -122,7 +127,7 @@ def _find_strays(found: Found, roots: Iterable[str], settings: Settings) -> None
     for root in (*named_files, *_outermost(set(roots) - named_files)):
         claimed: dict[Client, list[str]] = {client: [] for client in ADAPTERS}
         for path in _files_at(root, found):
-            client = next((c for c, adapter in ADAPTERS.items() if adapter.claims(path)), None)
+            client = claimant(path)
             if client is None and (path in named_files or path.lower().endswith(_JSON_LINES)):
                 client = Client.CLAUDE_CODE  # The likeliest; its content has the last word.
             if client is not None and path not in known:

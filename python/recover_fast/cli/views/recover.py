@@ -72,7 +72,7 @@ def show_discovery(discovery: Discovery, out: Output) -> None:
 
 def show_inspection(inspection: Inspection, project: str, out: Output) -> None:
     git = inspection.git
-    state = git.observation_status.replace("_", " ")
+    state = git.observation_status.replace("not_", "no_").replace("_", " ")
     if git.status.entry_count is not None:
         state = (
             f"{git.branch or 'no branch'}, {plural(git.status.entry_count, 'uncommitted change')}"
@@ -99,7 +99,7 @@ def show_built(built: Built, annotations: str | None, out: Output) -> None:
     elif readiness is Readiness.HANDOFF_READY:
         out.line(f"Read {built.output}/share, then give the next agent that folder alone.")
         out.line("It begins at START_PROMPT.md, in the folder of your route.")
-        out.next_step("Just before", "verify", "--bundle", built.output, "--check-sources")
+        _suggest_drift_check("Just before", built.output, out)
     else:
         template = os.path.join(built.output, layout.ANNOTATIONS_TEMPLATE.path)
         if annotations is None:
@@ -130,13 +130,19 @@ def show_verification(verification: Verification, bundle: str, out: Output) -> N
     elif verification.sources:
         out.line("No source has changed since the build.")
     elif verification.checked == "bundle":
-        out.next_step("See what has changed since", "verify", "--bundle", bundle, "--check-sources")
+        _suggest_drift_check("See what has changed since", bundle, out)
+
+
+def _suggest_drift_check(purpose: str, bundle: str, out: Output) -> None:
+    out.next_step(purpose, "verify", "--bundle", bundle, "--check-sources", *out.shared_options)
 
 
 def _show_faults(verification: Verification, bundle: str, out: Output) -> None:
     out.line(f"{bundle} did not verify.", color="red")
     _table((), [(detail.code, detail.path) for detail in verification.details], out)
-    if "bundle_root_invalid" in verification.errors:
+    marks = (layout.HEADER.path, layout.CHECKSUMS.path, "common")
+    is_bundle = any(os.path.lexists(os.path.join(bundle, mark)) for mark in marks)
+    if "bundle_root_invalid" in verification.errors or not is_bundle:
         out.line("Give the real path of a folder that `build` made, or of its share folder.")
     elif _ACCESS_ERRORS.issuperset(verification.errors):
         out.line("Its content is intact, but its permissions were not kept. To restore them:")

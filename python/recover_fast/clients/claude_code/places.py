@@ -31,6 +31,12 @@ def auxiliary_roots(home: Home) -> list[str]:
     return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "homunculus", "projects")]
 
 
+def projects_root_of(transcript: str) -> str:
+    """The folder that would be `projects` if this transcript lay where the client put it."""
+    session_folder, inside, _ = transcript.rpartition(f"{os.sep}subagents{os.sep}")
+    return os.path.dirname(os.path.dirname(session_folder if inside else transcript))
+
+
 def registry_path(home: Home) -> str:
     return os.path.join(home.folder("", "CLAUDE_CONFIG_DIR"), ".claude.json")
 

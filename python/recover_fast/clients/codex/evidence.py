@@ -1,6 +1,7 @@
 """Codex rollouts as evidence."""
 
 from collections.abc import Sequence
+from os.path import basename
 from typing import Annotated
 
 from recover_fast.clients.codex import RESPONSE_ITEM, Codex, CodexFacts
@@ -12,6 +13,7 @@ from recover_fast.clients.evidence import (
     reread,
     without_zeros,
 )
+from recover_fast.model import Transcript
 from recover_fast.system.folds import count, first, tally, where
 from recover_fast.system.settings import Settings
 
@@ -30,6 +32,9 @@ class _DetailedFacts(CodexFacts, frozen=True):
 
 
 class CodexExaminer(Examiner):
+    def part_of(self, transcript: Transcript) -> str:
+        return basename(transcript.path)  # Archiving moves a rollout to another folder.
+
     def examine(
         self, items: Sequence[Evidence], pattern: str, settings: Settings
     ) -> list[Evidence]:

@@ -108,7 +108,7 @@ class Diagnostic(Record, frozen=True):
     reason: Code
 
 
-class SearchedRoots(Record, frozen=True):
+class SearchedRoots(Record, frozen=True, omit_defaults=True):
     """Where the build looked, so that a drift check can look there again."""
 
     home: Path
@@ -116,6 +116,8 @@ class SearchedRoots(Record, frozen=True):
     metadata_roots: tuple[Path, ...]
     auxiliary_roots: tuple[Path, ...]
     client_roots: dict[Code, tuple[Path, ...]]
+    extra_roots: tuple[Path, ...] = ()
+    """The config's `paths.extra`, which may hold any client's files."""
 
 
 class SourceMap(Record, frozen=True, kw_only=True):
