@@ -16,6 +16,11 @@ _CACHES = {
     "darwin": ("XDG_CACHE_HOME", "Library/Caches"),
     "win32": ("LOCALAPPDATA", "AppData/Local"),
 }
+_STATES = {
+    "linux": ("XDG_STATE_HOME", ".local/state"),
+    "darwin": ("XDG_STATE_HOME", "Library/Application Support"),
+    "win32": ("LOCALAPPDATA", "AppData/Local"),
+}
 
 
 class Home(Struct, frozen=True):
@@ -39,6 +44,10 @@ class Home(Struct, frozen=True):
 
     def own_cache(self) -> str:
         variable, default = _CACHES.get(sys.platform, _CACHES["linux"])
+        return os.path.join(self.folder(default, variable), "recover-fast")
+
+    def own_state(self) -> str:
+        variable, default = _STATES.get(sys.platform, _STATES["linux"])
         return os.path.join(self.folder(default, variable), "recover-fast")
 
     def own_config(self) -> str:

@@ -23,14 +23,18 @@ def can_write_here() -> bool:
     return sys.platform in ("linux", "darwin")
 
 
-def new_path(path: StrPath) -> str:
-    """`path` with its parent resolved. Refuses unless the parent exists and `path` does not."""
+def require_writing() -> None:
     if not can_write_here():
         raise RecoverFastError(
             "writing_not_supported_on_platform",
             "recover-fast does not write on this operating system.",
             "Run it on Linux or macOS, with --home pointing at this machine's files.",
         )
+
+
+def new_path(path: StrPath) -> str:
+    """`path` with its parent resolved. Refuses unless the parent exists and `path` does not."""
+    require_writing()
     parent, name = os.path.split(os.fspath(path).rstrip(os.sep) or os.sep)
     target = os.path.join(os.path.realpath(parent), name)
     if os.path.lexists(target):
@@ -52,8 +56,7 @@ class Stage:
     """A hidden folder that is being filled. `path` can be read, to check what was written."""
 
     def __init__(self, path: str) -> None:
-        _make_folder(path)
-        _make_private(path)  # Its contents then have nothing to inherit.
+        make_private_folder(path)
         self.path = path
         self._folders = {path}
         self._files: list[str] = []
@@ -67,15 +70,15 @@ class Stage:
         for part in folders:
             folder = os.path.join(folder, part)
             if folder not in self._folders:
-                _make_folder(folder)
+                make_folder(folder)
                 self._folders.add(folder)
         path = os.path.join(self.path, name)
-        _write_new(path, chunks)
+        write_new(path, chunks)
         self._files.append(path)
 
     def sync(self) -> None:
         for path in (*self._files, *self._folders):
-            _sync(path)
+            sync_path(path)
 
 
 @contextlib.contextmanager
@@ -86,16 +89,16 @@ def staged_folder(path: StrPath) -> Iterator[Stage]:
         stage = Stage(name)
         yield stage
         stage.sync()
-        _publish(name, target)
+        rename_new(name, target)
 
 
 def publish_file(path: StrPath, chunks: Iterable[bytes]) -> None:
     """Write a new file, which appears at `path` only once all of it is on the disk."""
     target = new_path(path)
     with _staging_name(target) as name:
-        _write_new(name, chunks)
-        _sync(name)
-        _publish(name, target)
+        write_new(name, chunks)
+        sync_path(name)
+        rename_new(name, target)
 
 
 def replace_disposable(path: str, chunks: Iterable[bytes], *, keep_newest: int) -> None:
@@ -106,11 +109,11 @@ def replace_disposable(path: str, chunks: Iterable[bytes], *, keep_newest: int) 
     folder = os.path.dirname(path)
     if not os.path.isdir(folder):
         os.makedirs(os.path.dirname(folder), FOLDER_MODE, exist_ok=True)
-        _make_folder(folder)
+        make_folder(folder)
         clear_acl(folder)
     staging = f"{path}.{os.urandom(6).hex()}"
     try:
-        _write_new(staging, chunks)
+        write_new(staging, chunks)
         os.replace(staging, path)
     finally:
         _discard(staging)
@@ -192,9 +195,14 @@ def _lock(path: str, target: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _make_folder(path: str) -> None:
+def make_folder(path: str) -> None:
     os.mkdir(path, FOLDER_MODE)
     os.chmod(path, FOLDER_MODE)  # The umask may have taken bits away.
+
+
+def make_private_folder(path: str) -> None:
+    make_folder(path)
+    _make_private(path)  # Its contents then have nothing to inherit.
 
 
 def _make_private(path: str) -> None:
@@ -208,7 +216,7 @@ def _make_private(path: str) -> None:
         ) from error
 
 
-def _write_new(path: str, chunks: Iterable[bytes]) -> None:
+def write_new(path: str, chunks: Iterable[bytes]) -> None:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, FILE_MODE)
     with open(descriptor, "wb") as file:
         _make_private(path)
@@ -216,7 +224,7 @@ def _write_new(path: str, chunks: Iterable[bytes]) -> None:
         file.writelines(chunks)
 
 
-def _sync(path: str) -> None:
+def sync_path(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
     try:
         os.fsync(descriptor)
@@ -224,7 +232,8 @@ def _sync(path: str) -> None:
         os.close(descriptor)
 
 
-def _publish(staging: str, target: str) -> None:
+def rename_new(staging: str, target: str) -> None:
+    """Never replaces `target`. Where only a link can promise that, `staging` keeps its name too."""
     try:
         try:
             _native.rename_no_replace(staging, target)
@@ -234,7 +243,7 @@ def _publish(staging: str, target: str) -> None:
             os.link(staging, target)  # As on NFS. A link, too, never replaces.
     except OSError as error:
         raise _publication_error(error, target) from error
-    _sync(os.path.dirname(target))
+    sync_path(os.path.dirname(target))
 
 
 def _publication_error(error: OSError, target: str) -> RecoverFastError:

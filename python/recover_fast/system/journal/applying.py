@@ -1,0 +1,231 @@
+"""Carrying a plan out, and putting things right after one that was cut short.
+
+All that takes time or space happens first, under hidden names. What the clients read then changes
+in one burst of renames, while the old files keep a second name, so that going back needs no space.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterable
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.system import writer
+from recover_fast.system.files import current_stamp
+from recover_fast.system.journal import preparing
+from recover_fast.system.journal.entries import (
+    Change,
+    FileRecord,
+    Journal,
+    MoveRecord,
+    Phase,
+    TailRecord,
+)
+from recover_fast.system.journal.plan import Action, FileStep, Plan
+from recover_fast.system.journal.preparing import changed_error, read_from, version_of
+from recover_fast.system.journal.rows import Transactions
+from recover_fast.system.journal.usage import FileUsage
+from recover_fast.system.settings import Settings
+
+
+def apply(
+    plan: Plan, settings: Settings, usage: Callable[[], FileUsage], *, undoes: str | None = None
+) -> Change:
+    """Make all of the plan's steps, or raise RecoverFastError having made none."""
+    journal = Journal()
+    try:
+        with journal.locked():
+            _settle_and_tell(journal, settings)
+            plan = preparing.with_new_logs(plan)
+            preparing.check_plan(plan, usage())
+            change = _outline(plan, undoes)
+            try:
+                journal.record(change, Phase.PREPARING)
+                preparing.stage_files(plan, change, journal.store)
+                preparing.check_plan(plan, usage())  # Staging may have taken minutes.
+                _make(plan, change, journal)
+            except BaseException:
+                with contextlib.suppress(OSError, RecoverFastError):  # The next run tries again.
+                    _settle(journal)
+                raise
+            with contextlib.suppress(OSError):  # Likewise.
+                _finish(change, journal)
+            return change
+    except OSError as error:
+        raise RecoverFastError.from_os_error(error) from error
+
+
+def settle(settings: Settings) -> None:
+    """Complete or take back a change that was cut short, and say which through a warning."""
+    journal = Journal()
+    if journal.phase() is None:
+        return
+    try:
+        with journal.locked(wait=False):
+            _settle_and_tell(journal, settings)
+    except BlockingIOError:
+        return  # It is still under way.
+    except OSError as error:
+        raise RecoverFastError.from_os_error(error) from error
+
+
+def _outline(plan: Plan, undoes: str | None) -> Change:
+    return Change(
+        id=os.urandom(4).hex(),
+        time_ns=time.time_ns() // 1000 * 1000,  # Not every disk keeps nanoseconds.
+        command=plan.command,
+        summary=plan.summary,
+        undoes=undoes,
+        files=[FileRecord(step.path, step.action) for step in plan.files],
+        moves=[MoveRecord(step.path, step.target) for step in plan.moves],
+        new_folders=preparing.missing_folders(plan),
+        spent_folders=sorted(filter(os.path.isdir, set(plan.spent_folders)), reverse=True),
+    )
+
+
+def _make(plan: Plan, change: Change, journal: Journal) -> None:
+    with Transactions() as transactions:
+        change.rows = [transactions.run(step) for step in plan.rows]
+        change.tails = preparing.tail_records(plan.tails)
+        journal.record(change, Phase.APPLYING)
+        for index, step in enumerate(plan.files):
+            _swap(step, change.beside(index, "new"), change.beside(index, "old"))
+        _sync_parents([*change.new_folders, *(step.path for step in plan.files)])
+        for tail in change.tails:
+            _set_tail(tail, tail.action is Action.APPEND, change.time_ns)
+        for move in change.moves:
+            _move(move.path, move.target)
+        transactions.commit()
+    journal.commit()
+
+
+def _swap(step: FileStep, new: str, old: str) -> None:
+    if step.stamp is None:
+        writer.rename_new(new, step.path)
+        return
+    preparing.require_stamp(step.path, step.stamp)
+    if step.chunks is None:
+        os.rename(step.path, old)
+    else:
+        try:
+            os.link(step.path, old)
+        except OSError:  # A disk without links. The name is then vacant for a moment.
+            os.rename(step.path, old)
+        os.rename(new, step.path)
+    status = os.lstat(old)
+    if (status.st_size, status.st_mtime_ns) != (step.stamp.size, step.stamp.mtime_ns):
+        raise changed_error(step.path)
+
+
+def _set_tail(tail: TailRecord, present: bool, mtime_ns: int) -> None:
+    with open(os.open(tail.path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab") as file:
+        if not present and file.tell() > tail.offset + len(tail.data):
+            raise changed_error(tail.path)
+        if present:
+            file.write(tail.data)
+            file.flush()
+        else:
+            file.truncate(tail.offset)
+        os.utime(file.fileno(), ns=(mtime_ns, mtime_ns))
+        os.fsync(file.fileno())
+
+
+def _move(path: str, target: str) -> None:
+    writer.rename_new(path, target)
+    _remove(path)
+    _sync_parents([path, target])
+
+
+def _finish(change: Change, journal: Journal) -> None:
+    hidden = [change.beside(i, end) for i in range(len(change.files)) for end in ("new", "old")]
+    for path in change.after_moves(hidden):
+        _remove(path)
+    _remove_empty(change.spent_folders)
+    journal.close(change)
+
+
+def _settle_and_tell(journal: Journal, settings: Settings) -> None:
+    if outcome := _settle(journal):
+        settings.warn(outcome)
+
+
+def _settle(journal: Journal) -> str | None:
+    phase = journal.phase()
+    if phase is None:
+        return None
+    change = journal.under_way(phase)
+    subject = f"An earlier {change.command} was interrupted"
+    if phase is Phase.FINISHING:
+        _finish(change, journal)
+        return f"{subject} after it had made its change ({change.id}), which stands."
+    used = _take_back(change) if phase is Phase.APPLYING else []
+    for index in range(len(change.files)):
+        _remove(change.beside(index, "new"))
+    _remove_empty(reversed(change.new_folders))
+    journal.abandon()
+    if used:
+        return f"{subject}, and was taken back, except that {'; '.join(used)}."
+    return f"{subject}. Everything is as it was before it; run it again."
+
+
+def _take_back(change: Change) -> list[str]:
+    """Safe to repeat. Returns, in words, what had to stay because a client has written to it."""
+    with Transactions() as transactions:
+        transactions.take_back([row for row in change.rows if os.path.exists(row.database)])
+        transactions.commit()
+    for move in reversed(change.moves):
+        if os.path.lexists(move.target) and not os.path.lexists(move.path):
+            _move(move.target, move.path)
+    left = [_restore_tail(tail) for tail in change.tails if os.path.exists(tail.path)]
+    left += [_restore_file(change, index) for index in range(len(change.files))]
+    _sync_parents(record.path for record in change.files if os.path.exists(record.path))
+    return list(filter(None, left))
+
+
+def _restore_tail(tail: TailRecord) -> str | None:
+    found = read_from(tail.path, tail.offset, len(tail.data) + 1)
+    if tail.action is Action.TRUNCATE:
+        if not found:
+            _set_tail(tail, True, tail.mtime_ns)
+    elif found and tail.data.startswith(found):
+        _set_tail(tail, False, tail.mtime_ns)
+    elif found.startswith(tail.data):
+        return f"{tail.path} has been written since and keeps the added lines"
+    return None
+
+
+def _restore_file(change: Change, index: int) -> str | None:
+    record, old = change.files[index], change.beside(index, "old")
+    path, waiting = record.path, current_stamp(old)
+    if record.action is Action.CREATE:
+        if os.path.lexists(path) and version_of(path) == record.after:
+            os.unlink(path)
+        return f"{path} has been written since and stays" if os.path.lexists(path) else None
+    if waiting is None:
+        return None
+    now = current_stamp(path)
+    if now and now.inode == waiting.inode:
+        os.unlink(old)
+    elif now is None or version_of(path) == record.after:
+        os.rename(old, path)
+    else:
+        aside = f"{path}.before-{change.id}"
+        os.rename(old, aside)
+        return f"{path} has been written since and stays, with its earlier bytes in {aside}"
+    return None
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(path)
+
+
+def _remove_empty(folders: Iterable[str]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
+
+
+def _sync_parents(paths: Iterable[str]) -> None:
+    for folder in {os.path.dirname(path) for path in paths}:
+        writer.sync_path(os.path.realpath(folder))

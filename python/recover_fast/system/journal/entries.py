@@ -1,0 +1,213 @@
+"""What the journal records about a change, and the folder in which it does so."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from enum import StrEnum
+
+import msgspec
+from msgspec import Struct
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.system import writer
+from recover_fast.system.files import names_in
+from recover_fast.system.home import Home
+from recover_fast.system.journal.plan import Action
+
+FORMAT = 1
+
+
+class Version(Struct, frozen=True):
+    sha256: str
+    size: int
+
+
+class FileRecord(Struct, omit_defaults=True):
+    path: str
+    action: Action
+    before: Version | None = None
+    after: Version | None = None
+    store: str | None = None
+    """The store that holds `before`, if not the journal's own."""
+
+
+class TailRecord(Struct, frozen=True):
+    path: str
+    action: Action
+    offset: int
+    data: bytes
+    shared: bool
+    mtime_ns: int
+
+
+class MoveRecord(Struct, frozen=True):
+    path: str
+    target: str
+
+
+class Blob(Struct, frozen=True):
+    blob: bytes
+
+
+Cells = dict[str, str | int | float | Blob | None]
+
+
+class RowRecord(Struct, frozen=True):
+    action: Action
+    database: str
+    table: str
+    key: Cells
+    before: list[Cells]
+    after: Cells
+
+
+class Change(Struct, kw_only=True):
+    """One applied plan. Its paths are those from before its moves."""
+
+    format: int = FORMAT
+    id: str
+    time_ns: int
+    """Also the mtime of every file that it wrote, by which we know our own writes."""
+    command: str
+    summary: str
+    undoes: str | None = None
+    files: list[FileRecord] = []
+    tails: list[TailRecord] = []
+    moves: list[MoveRecord] = []
+    rows: list[RowRecord] = []
+    new_folders: list[str] = []
+    spent_folders: list[str] = []
+
+    @property
+    def time(self) -> datetime:
+        return datetime.fromtimestamp(self.time_ns // 1_000_000_000, UTC)
+
+    def beside(self, index: int, ending: str) -> str:
+        """The hidden name under which a file's `new` or `old` bytes wait during the change."""
+        folder = os.path.dirname(self.files[index].path)
+        return os.path.join(folder, f".recover-fast-{self.id}-{index}.{ending}")
+
+    def after_moves(self, paths: list[str]) -> list[str]:
+        moves = {move.path: (order, move.target) for order, move in enumerate(self.moves)}
+        return [_follow(path, moves) for path in paths] if moves else paths
+
+
+def _follow(path: str, moves: dict[str, tuple[int, str]]) -> str:
+    done = -1
+    while True:
+        later = [(*moves[p], p) for p in lineage(path) if p in moves and moves[p][0] > done]
+        if not later:
+            return path
+        done, target, source = min(later)
+        path = target + path[len(source) :]
+
+
+def lineage(path: str) -> Iterator[str]:
+    """An absolute path, then each folder above it, short of the root."""
+    while (parent := os.path.dirname(path)) != path:
+        yield path
+        path = parent
+
+
+class Phase(StrEnum):
+    """How far the change under way has come. It is the name of its entry."""
+
+    PREPARING = "preparing"
+    APPLYING = "applying"
+    FINISHING = "finishing"
+
+
+class Journal:
+    def __init__(self) -> None:
+        self.folder = os.path.join(Home.current().own_state(), "journal")
+        self.store = os.path.join(self.folder, "store")
+        self._changes = os.path.join(self.folder, "changes")
+
+    @contextlib.contextmanager
+    def locked(self, *, wait: bool = True) -> Iterator[None]:
+        """One change at a time. Without `wait`, raises BlockingIOError if one is under way."""
+        writer.require_writing()
+        import fcntl
+
+        os.makedirs(os.path.dirname(self.folder), writer.FOLDER_MODE, exist_ok=True)
+        for folder in (self.folder, self._changes):
+            with contextlib.suppress(FileExistsError):
+                writer.make_private_folder(folder)
+        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
+        lock = os.open(os.path.join(self.folder, "lock"), flags, writer.FILE_MODE)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            yield
+        finally:
+            os.close(lock)
+
+    def phase(self) -> Phase | None:
+        return next((p for p in reversed(Phase) if os.path.exists(self._entry(p))), None)
+
+    def under_way(self, phase: Phase) -> Change:
+        return read_change(self._entry(phase))
+
+    def record(self, change: Change, phase: Phase) -> None:
+        draft = os.path.join(self.folder, "draft")
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+        # Unlike msgspec's, this encoder takes file names that are not UTF-8.
+        writer.write_new(draft, [json.dumps(msgspec.to_builtins(change)).encode(), b"\n"])
+        writer.sync_path(draft)
+        self._rename(draft, self._entry(phase))
+
+    def commit(self) -> None:
+        """From here on the change counts as made. A rename needs no free space."""
+        self._rename(self._entry(Phase.APPLYING), self._entry(Phase.FINISHING))
+
+    def close(self, change: Change) -> None:
+        self._drop(Phase.PREPARING)
+        self._rename(self._entry(Phase.FINISHING), self.path_of(change))
+
+    def abandon(self) -> None:
+        self._drop(Phase.APPLYING)
+        self._drop(Phase.PREPARING)
+
+    def path_of(self, change: Change) -> str:
+        return os.path.join(self._changes, f"{change.time_ns}-{change.id}.json")
+
+    def entries(self) -> list[str]:
+        """The path of each finished change, oldest first."""
+        names = names_in(self._changes)
+        return [os.path.join(self._changes, name) for name in names if name.endswith(".json")]
+
+    def write_times(self) -> set[int]:
+        times = (name.partition("-")[0] for name in names_in(self._changes))
+        return {int(time) for time in times if time.isdecimal()}
+
+    def _entry(self, phase: Phase) -> str:
+        return os.path.join(self.folder, f"{phase}.json")
+
+    def _drop(self, phase: Phase) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(self._entry(phase))
+
+    def _rename(self, path: str, target: str) -> None:
+        os.rename(path, target)
+        writer.sync_path(os.path.dirname(target))
+
+
+def read_change(path: str) -> Change:
+    try:
+        with open(path, "rb") as file:
+            document = json.load(file)
+        if isinstance(document, dict) and document.get("format") != FORMAT:
+            raise RecoverFastError(
+                "journal_format_unknown",
+                f"The journal entry {path} is in a format that this version does not know.",
+                "Upgrade recover-fast.",
+            )
+        return msgspec.convert(document, Change)
+    except (OSError, ValueError, RecursionError) as error:
+        raise RecoverFastError(
+            "journal_damaged",
+            f"The journal entry {path} cannot be read.",
+            "Restore it from a backup, or move it out of that folder to go on without it.",
+        ) from error

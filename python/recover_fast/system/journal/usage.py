@@ -1,0 +1,108 @@
+"""Whether some program may still be writing a file."""
+
+import contextlib
+import itertools
+import os
+import sys
+import time
+from functools import cached_property
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.system.files import current_stamp, names_in
+from recover_fast.system.journal.entries import Journal
+
+_QUIET_NANOSECONDS = 60 * 1_000_000_000
+_LSOF_SECONDS = 30
+
+
+class FileUsage:
+    """A look at the machine, taken once, that then answers for any number of files."""
+
+    def of_file(self, path: str) -> str | None:
+        """Why the file counts as in use, in words that follow "it". None if it does not."""
+        stamp = current_stamp(path)
+        if stamp is None:
+            return None
+        if (stamp.device, stamp.inode) in self._open_for_writing:
+            return "is open for writing"
+        recent = abs(time.time_ns() - stamp.mtime_ns) < _QUIET_NANOSECONDS
+        if recent and stamp.mtime_ns not in self._own_writes:
+            return "was written less than a minute ago"
+        return None
+
+    def refuse_if_used(self, path: str) -> None:
+        if reason := self.of_file(path):
+            raise RecoverFastError(
+                "session_in_use",
+                f"{path} {reason}, so nothing was changed.",
+                "Close the session in its client, wait a minute, and try again.",
+            )
+
+    @cached_property
+    def _own_writes(self) -> set[int]:
+        return Journal().write_times()
+
+    @cached_property
+    def _open_for_writing(self) -> set[tuple[int, int]]:
+        files = set()
+        for path in _written_by_proc() if sys.platform == "linux" else _written_by_lsof():
+            with contextlib.suppress(OSError):
+                status = os.stat(path)
+                files.add((status.st_dev, status.st_ino))
+        return files
+
+
+def _written_by_proc() -> list[str]:
+    """A descriptor's link has the write bit if the descriptor has."""
+    links = (
+        f"/proc/{process}/fd/{descriptor}"
+        for process in names_in("/proc")
+        if process.isdecimal()
+        for descriptor in names_in(f"/proc/{process}/fd")
+    )
+    return [link for link in links if (stamp := current_stamp(link)) and stamp.mode & 0o200]
+
+
+def _written_by_lsof() -> list[str]:
+    import subprocess
+
+    try:
+        listing = subprocess.run(
+            ["/usr/sbin/lsof", "-nPw", "-Fan"], capture_output=True, timeout=_LSOF_SECONDS
+        ).stdout.splitlines()
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    return [
+        os.fsdecode(name[1:])
+        for access, name in itertools.pairwise(listing)
+        if access in (b"aw", b"au") and name.startswith(b"n/")
+    ]
+
+
+def lock_is_held(path: str) -> bool:
+    """Whether a process has an exclusive `flock` on the file."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(descriptor)
+    return False
+
+
+def process_is_running(pid: int) -> bool:
+    if sys.platform == "win32" or pid <= 0:
+        return False
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
