@@ -14,4 +14,7 @@ def run() -> None:
     """The entry point of the `recover-fast` command."""
     # A run is short and makes few cycles, while collection would walk every summary again.
     gc.set_threshold(200_000)
-    main(prog_name="recover-fast")
+    try:
+        main(prog_name="recover-fast")
+    finally:
+        gc.freeze()  # Spares the collections at exit.

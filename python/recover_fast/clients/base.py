@@ -1,13 +1,13 @@
 """What a client module provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts
 from recover_fast.system.home import Home
-from recover_fast.system.native import RecordStream, scan_each
+from recover_fast.system.native import RecordStream, scan_files, scan_in_batches
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
@@ -23,8 +23,6 @@ class Adapter(ABC):
     """Knows one client's files. Every run imports it, so it imports its reader only when asked."""
 
     client: Client
-    stamps_itself = False
-    """Each file gives one transcript that has its stamp, and no file has companions."""
 
     @abstractmethod
     def roots(self, home: Home) -> list[str]:
@@ -128,7 +126,8 @@ class FoldingAdapter(Adapter, Generic[F]):
         """Decide what a file is from its place and its facts."""
 
     def describe(self, paths: Sequence[str], settings: Settings) -> list[Transcript]:
-        return scan_each(paths, self.facts, settings, self.identify)
+        summaries = zip(paths, scan_files(paths, self.facts, settings), strict=True)
+        return [self.identify(path, *summary) for path, summary in summaries]
 
     def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
         stream = RecordStream(transcript.path, self.facts, settings, repair=False)
@@ -136,3 +135,19 @@ class FoldingAdapter(Adapter, Generic[F]):
 
     def text_files(self, path: str) -> Sequence[str] | None:
         return (path,)
+
+
+class PlainLogAdapter(FoldingAdapter[F]):
+    """A folding client whose transcripts depend on no other file.
+
+    That lets the catalog work on each batch while the scan goes on, and check the cache by the
+    stamp in each transcript's own reading.
+    """
+
+    def describe_in_batches(
+        self, paths: Sequence[str], settings: Settings, receive: Callable[[list[Transcript]], None]
+    ) -> None:
+        def identify(batch: list[tuple[int, Reading, F]]) -> None:
+            receive([self.identify(paths[at], reading, facts) for at, reading, facts in batch])
+
+        scan_in_batches(paths, self.facts, settings, identify)

@@ -8,12 +8,13 @@ import contextlib
 import os
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
-from recover_fast.clients.base import Adapter
+from recover_fast.clients.base import Adapter, PlainLogAdapter
 from recover_fast.model import Stamp, Transcript
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_regular
@@ -24,40 +25,60 @@ from recover_fast.system.settings import Settings
 _FILES_KEPT = 64
 _SECOND = 1_000_000_000
 
+Receiver = Callable[[list[Transcript]], None]
+Batch = TypeVar("Batch")
 _Stamps = tuple[Stamp | None, ...]
 
 
-class _Stored(Struct, array_like=True):
+class _Stored(Struct, Generic[Batch], array_like=True):
     key: bytes
     started_ns: int
     """When the run that wrote this began to look at the files."""
-    transcripts: list[Transcript]
+    batches: list[Batch]
     stamps: dict[str, _Stamps]
-    """Of a file and its companions. Left out where the file's own reading says it all."""
+    """Of each file and its companions. Empty where a transcript's own stamp says it all."""
 
 
 def describe_cached(
-    adapter: Adapter, paths: Sequence[str], scope: str, settings: Settings
-) -> list[Transcript]:
-    """`adapter.describe`, for the files that are not as they were last time."""
+    adapter: Adapter, paths: Sequence[str], scope: str, settings: Settings, receive: Receiver
+) -> None:
+    """Hand over the transcripts in `paths`, reading only the files that changed since last time."""
     if settings.cache_folder is None:
-        return adapter.describe(paths, settings)
+        _describe(adapter, paths, settings, receive)
+        return
     key = os.fsencode(repr((VERSION, Transcript.__struct_fields__, settings.limits, scope)))
     file = os.path.join(settings.cache_folder, "scans", f"{adapter.client}-{zlib.crc32(key):08x}")
-    fresh = _Stored(key, time.time_ns(), [], {})
-    if not adapter.stamps_itself:
+    fresh: _Stored[Raw] = _Stored(key, time.time_ns(), [], {})
+    if not isinstance(adapter, PlainLogAdapter):
         fresh.stamps = {path: stamps for path in paths if (stamps := _stamps(adapter, path))}
-    stored = _load(file, key)
-    if stored is not None:
-        fresh.transcripts = _still_true(stored, set(paths), adapter, fresh.stamps)
-        known = {transcript.path for transcript in fresh.transcripts}
-        paths = [path for path in paths if path not in known]
-    reused = len(fresh.transcripts)
-    if paths:
-        fresh.transcripts += adapter.describe(paths, settings)
-    if stored is None or not reused == len(stored.transcripts) == len(fresh.transcripts):
-        _save(file, fresh)
-    return fresh.transcripts
+
+    def keep(batch: list[Transcript]) -> None:
+        # A file name that is not UTF-8 cannot be stored, and a number in a transcript may not fit.
+        with contextlib.suppress(UnicodeEncodeError, OverflowError):
+            fresh.batches.append(Raw(msgspec.msgpack.encode(batch)))
+        receive(batch)
+
+    if (stored := _load(file, key)) is not None:
+        known = [transcript for batch in stored.batches for transcript in batch]
+        stale = _stale_paths(known, stored, adapter, fresh.stamps)
+        unchanged = {transcript.path for transcript in known}.intersection(paths) - stale
+        reused = [transcript for transcript in known if transcript.path in unchanged]
+        paths = [path for path in paths if path not in unchanged]
+        if not paths and len(reused) == len(known):
+            receive(reused)
+            return
+        keep(reused)
+    _describe(adapter, paths, settings, keep)
+    _save(file, fresh)
+
+
+def _describe(
+    adapter: Adapter, paths: Sequence[str], settings: Settings, receive: Receiver
+) -> None:
+    if isinstance(adapter, PlainLogAdapter):
+        adapter.describe_in_batches(paths, settings, receive)
+    else:
+        receive(adapter.describe(paths, settings))
 
 
 def _stamps(adapter: Adapter, path: str) -> _Stamps | None:
@@ -65,9 +86,11 @@ def _stamps(adapter: Adapter, path: str) -> _Stamps | None:
     return None if companions is None else tuple(map(current_stamp, (path, *companions)))
 
 
-def _still_true(
-    stored: _Stored, paths: set[str], adapter: Adapter, stamps: dict[str, _Stamps]
-) -> list[Transcript]:
+def _stale_paths(
+    known: list[Transcript], stored: _Stored[Any], adapter: Adapter, stamps: dict[str, _Stamps]
+) -> set[str]:
+    stamps_itself = isinstance(adapter, PlainLogAdapter)
+
     def is_settled(stamp: Stamp | None) -> bool:
         # A second write within one tick of the file system's clock would leave the same stamp.
         tick = _SECOND // 20 if stamp and stamp.ctime_ns % (_SECOND // 100) else 2 * _SECOND
@@ -77,27 +100,25 @@ def _still_true(
         path, reading = transcript.path, transcript.reading
         if reading.faults and (reading.faults.error or reading.faults.changed):
             return False
-        if adapter.stamps_itself:
+        if stamps_itself:
             return is_settled(reading.stamp) and reading.stamp == current_stamp(path)
         now = stamps.get(path)
         return now is not None and now == stored.stamps.get(path) and all(map(is_settled, now))
 
-    stale = {t.path for t in stored.transcripts if t.path not in paths or not is_unchanged(t)}
-    return [t for t in stored.transcripts if t.path not in stale]
+    return {transcript.path for transcript in known if not is_unchanged(transcript)}
 
 
-def _load(file: str, key: bytes) -> _Stored | None:
+def _load(file: str, key: bytes) -> _Stored[list[Transcript]] | None:
     with contextlib.suppress(OSError, msgspec.DecodeError):
         data = memoryview(read_regular(file, 4 * GIB).data)
         if data[:4] == _checksum(data[4:]):
-            stored = msgspec.msgpack.decode(data[4:], type=_Stored)
+            stored = msgspec.msgpack.decode(data[4:], type=_Stored[list[Transcript]])
             return stored if stored.key == key else None
     return None
 
 
-def _save(file: str, stored: _Stored) -> None:
-    # A file name that is not UTF-8 cannot be stored, and a number in a transcript may not fit.
-    with contextlib.suppress(OSError, UnicodeEncodeError, OverflowError):
+def _save(file: str, stored: _Stored[Raw]) -> None:
+    with contextlib.suppress(OSError, UnicodeEncodeError):
         if writer.can_write_here():
             data = msgspec.msgpack.encode(stored)
             writer.replace_disposable(file, (_checksum(data), data), keep_newest=_FILES_KEPT)

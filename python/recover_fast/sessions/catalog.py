@@ -11,7 +11,7 @@ from recover_fast.clients import ADAPTERS
 from recover_fast.clients.base import FoldingAdapter
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Kind, Transcript
-from recover_fast.sessions.cache import describe_cached
+from recover_fast.sessions.cache import Receiver, describe_cached
 from recover_fast.system.files import Skipped, SkipReason, StrPath, walk
 from recover_fast.system.settings import Settings
 
@@ -76,14 +76,21 @@ def find_at(paths: Sequence[StrPath], settings: Settings) -> Found:
 def describe(found: Found, settings: Settings) -> list[Transcript]:
     """Read every file that was found and is not in the cache. The result is in order of path."""
     transcripts: list[Transcript] = []
+    describe_in_batches(found, settings, transcripts.extend)
+    transcripts.sort(key=attrgetter("path"))
+    return transcripts
+
+
+def describe_in_batches(found: Found, settings: Settings, receive: Receiver) -> None:
+    """`describe`, handing transcripts over in no order, while other files are still being read."""
+    strays: list[Transcript] = []
     for client, paths in found.files.items():
         if paths:
             own = settings.without_cache() if client in found.partial else settings
-            transcripts += describe_cached(ADAPTERS[client], paths, found.scope, own)
-    if found.strays:
-        transcripts = _recognise_strays(transcripts, found.strays, settings)
-    transcripts.sort(key=attrgetter("path"))
-    return transcripts
+            receiver = strays.extend if found.strays else receive
+            describe_cached(ADAPTERS[client], paths, found.scope, own, receiver)
+    if strays:
+        receive(_recognise_strays(strays, found.strays, settings))
 
 
 def claimant(path: str) -> Client | None:

@@ -1,6 +1,7 @@
 import os
 import time
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -58,10 +59,13 @@ def scan(
         found = catalog.find_at(paths, settings)
     else:
         found = catalog.find(settings, filters.clients if filters else None)
-    transcripts = catalog.describe(found, settings)
-    files = list(
-        map(_row, filter(filters.keeps_transcript, transcripts) if filters else transcripts)
-    )
+    files: list[ScannedFile] = []
+
+    def add(batch: list[Transcript]) -> None:
+        files.extend(map(_row, filter(filters.keeps_transcript, batch) if filters else batch))
+
+    catalog.describe_in_batches(found, settings, add)
+    files.sort(key=attrgetter("path"))
     skipped = sorted(found.skipped, key=lambda entry: entry.path)
     seconds = time.perf_counter() - started
     return ScanReport(

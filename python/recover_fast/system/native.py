@@ -14,7 +14,6 @@ from recover_fast.system.limits import ScanLimits
 from recover_fast.system.settings import Settings
 
 F = TypeVar("F", bound=Facts)
-T = TypeVar("T")
 
 VERSION = _native.__version__
 vector_level = _native.vector_level
@@ -47,33 +46,35 @@ def scan_files(
     `pattern` is a regular expression in the syntax of Rust's `regex` crate, without Unicode
     classes. It is tried on each record's raw bytes, escapes and all, and sets `Reading.matched`.
     """
-    return scan_each(
-        paths, facts, settings, lambda _, *summary: summary, sha256=sha256, pattern=pattern
-    )
+    results: list[Any] = [None] * len(paths)
+
+    def receive(batch: list[tuple[int, Reading, F]]) -> None:
+        for index, reading, folded in batch:
+            results[index] = reading, folded
+
+    scan_in_batches(paths, facts, settings, receive, sha256=sha256, pattern=pattern)
+    return results
 
 
-def scan_each(
+def scan_in_batches(
     paths: Sequence[str],
     facts: type[F],
     settings: Settings,
-    convert: Callable[[str, Reading, F], T],
+    receive: Callable[[list[tuple[int, Reading, F]]], None],
     *,
     sha256: bool = False,
     pattern: str | None = None,
-) -> list[T]:
-    """`scan_files`, with each summary converted while the other files are still being read."""
+) -> None:
+    """`scan_files`, handing summaries over by index while other files are still being read."""
     folds, decoder = _plan(facts)
     request = _Request(folds, facts.record_marks, settings.limits, sha256, pattern)
-    results: list[Any] = [None] * len(paths)
 
-    def receive(summaries: bytes, files_done: int, bytes_read: int) -> None:
-        for index, reading, folded in decoder.decode(summaries):
-            results[index] = convert(paths[index], reading, folded)
+    def decode(summaries: bytes, files_done: int, bytes_read: int) -> None:
+        receive(decoder.decode(summaries))
         if settings.progress:
             settings.progress(files_done, len(paths), bytes_read)
 
-    _native.scan(paths, msgspec.msgpack.encode(request), receive)
-    return results
+    _native.scan(paths, msgspec.msgpack.encode(request), decode)
 
 
 def filter_files(query: _native.Query, paths: Sequence[str], settings: Settings) -> list[bool]:

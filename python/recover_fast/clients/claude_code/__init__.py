@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
+from recover_fast.clients.base import TITLE_CHARACTERS, PlainLogAdapter
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.files import walk
 from recover_fast.system.folds import (
@@ -79,10 +79,9 @@ class ClaudeFacts(Facts, frozen=True):
     first_prompt: Annotated[str | None, first(*_TEXT, when=_IS_PROMPT).cut_at(TITLE_CHARACTERS)]
 
 
-class ClaudeCode(FoldingAdapter[ClaudeFacts]):
+class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
     client = Client.CLAUDE_CODE
     facts = ClaudeFacts
-    stamps_itself = True
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "projects")]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from recover_fast.clients.base import TITLE_CHARACTERS, FoldingAdapter
+from recover_fast.clients.base import TITLE_CHARACTERS, PlainLogAdapter
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
 from recover_fast.system.home import Home
@@ -80,10 +80,9 @@ def home_of(path: str) -> str | None:
     return None
 
 
-class Codex(FoldingAdapter[CodexFacts]):
+class Codex(PlainLogAdapter[CodexFacts]):
     client = Client.CODEX
     facts = CodexFacts
-    stamps_itself = True
 
     def roots(self, home: Home) -> list[str]:
         root = home.folder(".codex", "CODEX_HOME")

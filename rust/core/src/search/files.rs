@@ -10,6 +10,7 @@ use super::prefilter::{MAX_SPAN, Prefilter};
 use crate::pool::{PerThread, Progress};
 use crate::source::{self, Map, Source};
 use crate::tuning::Tuning;
+use crate::vector::LANES;
 
 /// For each path, whether it may hold a match. One that cannot be read through, or is over
 /// `file_bytes`, may: whoever reads it next reports why. Runs in the current thread pool.
@@ -25,7 +26,7 @@ pub fn filter_files(
         file_bytes,
         tuning,
         progress,
-        buffers: PerThread::new(|| vec![0; MAX_SPAN + tuning.read_bytes]),
+        buffers: PerThread::new(|| vec![0; MAX_SPAN + LANES + tuning.read_bytes]),
     };
     let verdicts = paths.par_iter().with_max_len(4).map(|path| {
         let passes = progress.is_cancelled() || job.file(path.as_ref()).unwrap_or(true);
@@ -77,16 +78,20 @@ impl Job<'_> {
 
     fn stream(&self, stream: &mut dyn Read) -> io::Result<bool> {
         self.buffers.with(|buffer| {
-            let mut kept = 0;
+            // The kernel copies faster to the start of a cache line. The end of each read is
+            // kept just before that place, for a needle that spans two.
+            let landing = MAX_SPAN + buffer[MAX_SPAN..].as_ptr().align_offset(LANES);
+            let mut start = landing;
             while !self.progress.is_cancelled() {
-                let count = stream.read(&mut buffer[kept..])?;
-                let filled = kept + count;
+                let count = stream.read(&mut buffer[landing..][..self.tuning.read_bytes])?;
+                let end = landing + count;
                 self.progress.add_bytes(count);
-                if count == 0 || self.filter.passes(&buffer[..filled]) {
+                if count == 0 || self.filter.passes(&buffer[start..end]) {
                     return Ok(count > 0);
                 }
-                kept = filled.min(MAX_SPAN);
-                buffer.copy_within(filled - kept..filled, 0);
+                let kept = (end - start).min(MAX_SPAN);
+                start = landing - kept;
+                buffer.copy_within(end - kept..end, start);
             }
             Ok(true)
         })

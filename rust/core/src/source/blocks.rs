@@ -8,6 +8,7 @@ use crate::pool::locked;
 
 /// A buffer may pass this size only while its thread has the turn.
 const LONG_LINE: usize = 8 << 20;
+const CACHE_LINE: usize = 64;
 
 /// Lets one thread at a time hold a long line, so that memory does not grow with the cores.
 #[derive(Default)]
@@ -15,12 +16,14 @@ pub struct LongLineTurn(Mutex<()>);
 
 /// The memory and the position of a read. One serves many files in turn.
 pub struct Buffer {
-    bytes: Vec<u8>,
+    memory: Vec<u8>,
+    /// The bytes in hand start here in `memory`.
+    front: usize,
     step: usize,
-    /// `bytes[handed_out..filled]` is the start of a line.
+    /// `bytes()[handed_out..]` is the start of a line.
     handed_out: usize,
     filled: usize,
-    /// How many bytes of the stream came before `bytes`.
+    /// How many bytes of the stream came before `bytes()`.
     offset: u64,
     ended: bool,
 }
@@ -28,19 +31,22 @@ pub struct Buffer {
 impl Buffer {
     /// `step` is the most that one read asks for.
     pub fn new(step: usize) -> Self {
-        Self {
-            bytes: Vec::new(),
+        let mut buffer = Self {
+            memory: vec![0; 2 * step + CACHE_LINE],
+            front: 0,
             step,
             handed_out: 0,
             filled: 0,
             offset: 0,
             ended: false,
-        }
+        };
+        buffer.restart();
+        buffer
     }
 
     pub fn restart(&mut self) {
-        (self.handed_out, self.filled, self.offset, self.ended) = (0, 0, 0, false);
-        self.shrink();
+        self.discard(self.filled);
+        (self.handed_out, self.offset, self.ended) = (0, 0, false);
     }
 
     /// How much of the stream has been read.
@@ -48,17 +54,33 @@ impl Buffer {
         self.offset + self.filled as u64
     }
 
-    fn discard(&mut self, count: usize) {
-        self.bytes.copy_within(count..self.filled, 0);
-        self.filled -= count;
-        self.offset += count as u64;
+    fn bytes(&self) -> &[u8] {
+        &self.memory[self.front..self.front + self.filled]
     }
 
-    fn shrink(&mut self) {
-        if self.bytes.len() > LONG_LINE {
-            self.bytes.truncate(self.filled);
-            self.bytes.shrink_to_fit();
+    /// Drops the first `count` bytes, and the memory that a long line among them took.
+    fn discard(&mut self, count: usize) {
+        let kept = self.front + count..self.front + self.filled;
+        // The kernel copies a quarter faster to the start of a cache line.
+        let end = self.memory.as_ptr() as usize + kept.len();
+        self.front = end.next_multiple_of(CACHE_LINE) - end;
+        self.filled = kept.len();
+        self.offset += count as u64;
+        self.memory.copy_within(kept, self.front);
+        if self.memory.len() > LONG_LINE {
+            self.memory.truncate(self.filled + 2 * CACHE_LINE);
+            self.memory.shrink_to_fit();
         }
+    }
+
+    /// Room for `count` more bytes.
+    fn spare(&mut self, count: usize) -> io::Result<&mut [u8]> {
+        let start = self.front + self.filled;
+        if let Some(more) = (start + count + CACHE_LINE).checked_sub(self.memory.len()) {
+            self.memory.try_reserve(more)?;
+            self.memory.resize(self.memory.len() + more, 0);
+        }
+        Ok(&mut self.memory[start..start + count])
     }
 }
 
@@ -107,17 +129,16 @@ impl<'a> Blocks<'a> {
         if self.buffer.handed_out > 0 {
             let handed_out = std::mem::take(&mut self.buffer.handed_out);
             self.buffer.discard(handed_out);
-            self.release_turn();
+            self.held_turn = None;
             searched = 0;
         }
         if self.buffer.ended {
             return Ok(None);
         }
-        let fresh = &self.buffer.bytes[searched..self.buffer.filled];
+        let fresh = &self.buffer.bytes()[searched..];
         let at_end = memchr::memchr(b'\n', fresh).is_none() && self.fill()? == 0;
 
         let buffer = &mut *self.buffer;
-        let fresh = &buffer.bytes[searched..buffer.filled];
         let offset = buffer.offset;
         if at_end {
             buffer.ended = true;
@@ -126,7 +147,7 @@ impl<'a> Blocks<'a> {
             }
         }
         if let Some(offset) = self.skipping {
-            let end = memchr::memchr(b'\n', fresh);
+            let end = memchr::memchr(b'\n', &buffer.bytes()[searched..]);
             buffer.handed_out = end.map_or(buffer.filled, |end| searched + end + 1);
             if end.is_none() && !at_end {
                 return Ok(Some(Block::Pending));
@@ -137,7 +158,7 @@ impl<'a> Blocks<'a> {
                 unterminated: at_end,
             }));
         }
-        buffer.handed_out = match memchr::memrchr(b'\n', fresh) {
+        buffer.handed_out = match memchr::memrchr(b'\n', &buffer.bytes()[searched..]) {
             Some(last) => searched + last + 1,
             None if at_end => buffer.filled,
             None => {
@@ -149,36 +170,27 @@ impl<'a> Blocks<'a> {
                 return Ok(Some(Block::Pending));
             }
         };
-        let bytes = &buffer.bytes[..buffer.handed_out];
+        let bytes = &buffer.bytes()[..buffer.handed_out];
         Ok(Some(Block::Lines { bytes, offset }))
     }
 
     fn fill(&mut self) -> io::Result<usize> {
         let buffer = &mut *self.buffer;
         let allowed = self.limits.file_bytes - buffer.position();
-        let end = buffer.filled + (buffer.step as u64).min(allowed) as usize;
-        if end == buffer.filled {
+        let wanted = (buffer.step as u64).min(allowed) as usize;
+        if wanted == 0 {
             return Ok(0);
         }
-        if end > LONG_LINE && self.held_turn.is_none() {
+        if buffer.filled + wanted > LONG_LINE && self.held_turn.is_none() {
             self.held_turn = Some(locked(&self.turn.0));
         }
-        if let Some(more) = end.checked_sub(buffer.bytes.len()) {
-            buffer.bytes.try_reserve(more)?;
-            buffer.bytes.resize(end, 0);
-        }
         let count = loop {
-            match self.stream.read(&mut buffer.bytes[buffer.filled..end]) {
+            match self.stream.read(buffer.spare(wanted)?) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 result => break result?,
             }
         };
         buffer.filled += count;
         Ok(count)
-    }
-
-    fn release_turn(&mut self) {
-        self.buffer.shrink();
-        self.held_turn = None;
     }
 }
