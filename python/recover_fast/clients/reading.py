@@ -64,7 +64,6 @@ class ReadContext:
         shape: type[T],
         facts: type[Facts] = Facts,
         *,
-        until: int | None = None,
         query: Query | None = None,
     ) -> Iterator[tuple[int, T]]:
         """Stream a JSON Lines file as (record number, record). See `RecordStream`.
@@ -73,14 +72,20 @@ class ReadContext:
         warning. So declare loosely whatever the reader can do without.
         """
         decoder: msgspec.json.Decoder[T] = _decoder(cast(Any, shape))
-        stream = RecordStream(path, facts, self.settings, until=until, query=query)
-        for lines, numbers in stream:
+        for lines, numbers in self.batches(path, facts, query):
             try:
                 records = decoder.decode_lines(lines)
             except (msgspec.DecodeError, RecursionError):
                 yield from self._one_by_one(path, decoder, lines, numbers)
             else:
                 yield from zip(numbers, records, strict=True)
+
+    def batches(
+        self, path: str, facts: type[Facts], query: Query | None
+    ) -> Iterator[tuple[bytes, list[int]]]:
+        """The batches of a `RecordStream`, from which `records` decodes."""
+        stream = RecordStream(path, facts, self.settings, query=query)
+        yield from stream
         self.report(path, stream.reading())
 
     def side_text(self, path: str, inside: str) -> str | None:

@@ -36,6 +36,13 @@ class Operation(StrEnum):
     IDS = "ids"
     COUNT = "count"
     TALLY = "tally"
+    # The rest are made by `system.audits`.
+    LINKS = "links"
+    DETOURS = "detours"
+    SETBACKS = "setbacks"
+    IRREGULAR = "irregular"
+    LONGEST_IMAGE_SIDE = "longest_image_side"
+    WEIGHT = "weight"
 
 
 class Expect(StrEnum):
@@ -50,12 +57,14 @@ class Test(StrEnum):
     EQUALS = "equals"
     STARTS_WITH = "starts_with"
     PRESENT = "present"
+    SHORTER_THAN = "shorter_than"
+    IS_ARRAY = "is_array"
 
 
 class Condition(Struct, frozen=True):
     paths: tuple[str, ...]
     test: Test
-    values: tuple[str | bool, ...] = ()
+    values: tuple[str | bool | int, ...] = ()
     negated: bool = False
 
     def __invert__(self) -> "Condition":
@@ -68,6 +77,7 @@ class Fold(Struct, frozen=True):
     when: tuple[Condition, ...] = ()
     expect: Expect = Expect.TEXT
     characters: int | None = None
+    references: "Fold | None" = None
 
     def cut_at(self, characters: int) -> "Fold":
         """Keep only this much of a first or last text."""

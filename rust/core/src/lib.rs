@@ -5,7 +5,9 @@
 //! [`scan`] spreads that work over threads.
 
 pub mod facts;
+pub mod image;
 pub mod json;
+pub mod layout;
 pub mod limits;
 pub mod lines;
 pub mod pool;

@@ -1,13 +1,15 @@
 //! Hands over the whole records of one file, a batch at a time.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 
 use serde::Deserialize;
 
 use crate::json::{Selector, Walker, text};
+use crate::layout::Layout;
 use crate::limits::Limits;
-use crate::lines::{Lines, Record, RecordMarks, Rules, Sink, Tally};
+use crate::lines::{Damage, Lines, Record, RecordMarks, Rules, Sink, Tally};
 use crate::scan::{Faults, Reading};
 use crate::search::Prefilter;
 use crate::source::{self, Block, Blocks, Buffer, LongLineTurn, Source, Stamp};
@@ -17,8 +19,8 @@ use crate::tuning::Tuning;
 pub struct Request {
     pub record_marks: Vec<Vec<String>>,
     pub limits: Limits,
-    /// Lines that start at or after this byte are left out.
-    pub until: Option<u64>,
+    /// Keep each batch's [`Layout`].
+    pub layout: bool,
     /// See [`text::append_repaired`].
     pub repair: bool,
 }
@@ -35,10 +37,14 @@ struct Batcher {
     batch: Batch,
     repair: bool,
     prefilter: Option<Prefilter>,
+    /// Of the records in the block that was read last.
+    spans: Vec<Range<usize>>,
+    layout: Option<Layout>,
 }
 
 impl Sink for Batcher {
     fn record(&mut self, record: Record) {
+        self.spans.push(record.span.clone());
         let json = &record.bytes[record.span];
         if self
             .prefilter
@@ -53,13 +59,18 @@ impl Sink for Batcher {
             self.batch.numbers.push(record.number);
         }
     }
+
+    fn damaged(&mut self, damage: Damage) {
+        if let Some(layout) = &mut self.layout {
+            layout.damage.push(damage);
+        }
+    }
 }
 
 pub struct RecordStream {
     /// None once all is read, which closes the file.
     text: Option<Box<dyn Read + Send>>,
     stamp: Stamp,
-    until: u64,
     limits: Limits,
     selector: Selector,
     marks: RecordMarks,
@@ -82,7 +93,6 @@ impl RecordStream {
         Ok(Self {
             text: Some(source::text(source.into_stored(), compressed)?),
             stamp,
-            until: request.until.unwrap_or(u64::MAX),
             limits: request.limits,
             selector: Selector::default(),
             marks: RecordMarks::new(&request.record_marks).map_err(io::Error::other)?,
@@ -92,6 +102,8 @@ impl RecordStream {
                 batch: Batch::default(),
                 repair: request.repair,
                 prefilter,
+                spans: Vec::new(),
+                layout: request.layout.then(Layout::default),
             },
             tally: Tally::default(),
             error: None,
@@ -116,7 +128,19 @@ impl RecordStream {
         let has_more = loop {
             match blocks.next_block() {
                 Ok(Some(Block::Pending)) => {}
-                Ok(Some(block)) => break lines.read_block(block, self.until, true),
+                Ok(Some(block)) => {
+                    let first_line = lines.tally.line_number + 1;
+                    let bytes = match block {
+                        Block::Lines { bytes, .. } => bytes,
+                        _ => &[],
+                    };
+                    lines.sink.spans.clear();
+                    let has_more = lines.read_block(block, u64::MAX, true);
+                    if let Some(layout) = &mut lines.sink.layout {
+                        layout.survey(bytes, first_line, &lines.sink.spans);
+                    }
+                    break has_more;
+                }
                 end => {
                     self.error = end.err();
                     break false;
@@ -130,10 +154,16 @@ impl RecordStream {
         Some(std::mem::take(&mut self.batcher.batch))
     }
 
+    /// Of the batches since the last call. Empty unless the request asked for it.
+    pub fn take_layout(&mut self) -> Layout {
+        let layout = self.batcher.layout.as_mut();
+        layout.map(std::mem::take).unwrap_or_default()
+    }
+
     pub fn reading(&self) -> Reading {
         Reading {
             stamp: Some(self.stamp),
-            bytes: self.buffer.position().min(self.until),
+            bytes: self.buffer.position(),
             lines: self.tally.lines,
             records: self.tally.records,
             faults: Faults::new(self.tally.clone(), self.error.as_ref()),

@@ -97,6 +97,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(repair_json, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)?;
     module.add_function(wrap_pyfunction!(decompress_zstd, module)?)?;
+    module.add_function(wrap_pyfunction!(reading::image_size, module)?)?;
     module.add_class::<reading::Query>()?;
     module.add_class::<reading::RecordStream>()?;
     filesystem::add_to(module)

@@ -8,10 +8,15 @@ use pyo3::types::PyBytes;
 use recover_fast_core::pool::{Progress, locked};
 use recover_fast_core::tuning::Tuning;
 use recover_fast_core::vector::Level;
-use recover_fast_core::{search, stream};
+use recover_fast_core::{image, search, stream};
 
 use crate::filesystem::with_errno;
 use crate::{in_parallel, invalid};
+
+#[pyfunction]
+pub fn image_size(base64: &str) -> Option<(usize, usize)> {
+    image::dimensions(base64.as_bytes())
+}
 
 #[pyclass(frozen)]
 pub struct Query(search::Query);
@@ -75,6 +80,11 @@ impl RecordStream {
     fn next_batch<'py>(&self, py: Python<'py>) -> Option<(Bound<'py, PyBytes>, Vec<u64>)> {
         let batch = py.detach(|| locked(&self.0).next_batch())?;
         Some((PyBytes::new(py, &batch.lines), batch.numbers))
+    }
+
+    fn take_layout<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let packed = rmp_serde::to_vec_named(&locked(&self.0).take_layout()).map_err(invalid)?;
+        Ok(PyBytes::new(py, &packed))
     }
 
     fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

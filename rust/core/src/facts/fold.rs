@@ -4,10 +4,12 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 
+use super::audit::Audit;
 use super::plan::{Expect, Operation, Plan, Step, Steps};
 use crate::json::{Captures, text};
 use crate::limits::Limits;
 use crate::lines::{Record, Sink};
+use crate::vector::each_bit;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(untagged)]
@@ -40,6 +42,7 @@ enum Fact {
     Count(u64),
     Set(Values),
     Tally(Values),
+    Audit(Audit),
 }
 
 /// Values in order of appearance, with how often each occurred.
@@ -71,6 +74,7 @@ impl Serialize for Fact {
             Self::Count(count) => count.serialize(serializer),
             Self::Set(values) => serializer.collect_seq(values.counts.keys()),
             Self::Tally(values) => serializer.collect_map(&values.counts),
+            Self::Audit(audit) => audit.serialize(serializer),
         }
     }
 }
@@ -86,11 +90,11 @@ impl Facts {
             ..Values::default()
         };
         let empty = |step: &Step| match step.operation {
-            Operation::First | Operation::Last => Fact::One(None),
             Operation::Count => Fact::Count(0),
             Operation::Distinct => Fact::Set(values(limits.distinct_values)),
             Operation::Ids => Fact::Set(values(limits.tool_ids)),
             Operation::Tally => Fact::Tally(values(limits.distinct_values)),
+            other => Audit::new(other).map_or(Fact::One(None), Fact::Audit),
         };
         Self(plan.steps.iter().map(empty).collect())
     }
@@ -111,6 +115,7 @@ impl Facts {
                     *value = Some(later);
                 }
                 (Fact::Count(count), Fact::Count(later)) => *count += later,
+                (Fact::Audit(audit), Fact::Audit(later)) => audit.append(later),
                 (Fact::Set(values), Fact::Set(later))
                 | (Fact::Tally(values), Fact::Tally(later)) => {
                     values.violated |= later.violated;
@@ -224,7 +229,16 @@ impl<'a> Folder<'a> {
                 recent.index = value.and_then(|value| values.add(value, 1));
                 remember(recent, token, step);
             }
-            Fact::Count(_) => {}
+            Fact::Count(_) | Fact::Audit(_) => {}
+        }
+    }
+
+    #[inline(never)]
+    fn audit(&mut self, mut record: Record) {
+        for number in each_bit(self.plan.audits) {
+            if let Fact::Audit(audit) = &mut self.facts.0[number] {
+                audit.observe(&self.plan.steps[number], &mut record);
+            }
         }
     }
 }
@@ -242,10 +256,11 @@ fn remember(recent: &mut Recent, token: &[u8], step: &Step) {
 impl Sink for Folder<'_> {
     #[inline(always)]
     fn record(&mut self, record: Record) {
-        let Record {
-            bytes, captures, ..
-        } = record;
+        let (bytes, captures) = (record.bytes, &mut *record.captures);
         self.run(self.plan.for_records, bytes, captures);
         captures.each_element(|element| self.run(self.plan.for_elements, bytes, element));
+        if self.plan.audits != 0 {
+            self.audit(record);
+        }
     }
 }

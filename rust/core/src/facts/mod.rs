@@ -1,5 +1,6 @@
 //! Folds the records of a file into a few facts, as a caller's plan says.
 
+mod audit;
 mod fold;
 mod plan;
 

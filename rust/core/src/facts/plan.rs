@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::audit::Audit;
 use crate::json::{Captures, Selector, Slots, text};
 use crate::limits::Limits;
 
@@ -14,6 +15,12 @@ pub enum Operation {
     Ids,
     Count,
     Tally,
+    Links,
+    Detours,
+    Setbacks,
+    Irregular,
+    LongestImageSide,
+    Weight,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -32,6 +39,8 @@ pub enum Test {
     Equals,
     StartsWith,
     Present,
+    ShorterThan,
+    IsArray,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -39,6 +48,7 @@ pub enum Test {
 pub enum Literal {
     Text(String),
     Boolean(bool),
+    Length(usize),
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -57,6 +67,8 @@ pub struct Fold {
     pub expect: Expect,
     /// Where to cut the text of a first or last value, if before the limit.
     pub characters: Option<usize>,
+    /// Where the ids at `paths` are referred to.
+    pub references: Option<Box<Fold>>,
 }
 
 /// Alternative slots for one value.
@@ -71,6 +83,10 @@ impl Field {
         let slots = slots?;
         let any = slots.iter().fold(0, |any, slot| any | 1 << slot);
         Ok(Self { slots, any })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
     }
 
     /// The first alternative that is neither absent, null nor "".
@@ -116,10 +132,23 @@ impl Check {
                 text::starts_with(raw, wanted, captures.respelled)
             }
             (Literal::Boolean(wanted), None) => token[0] == if *wanted { b't' } else { b'f' },
+            (&Literal::Length(length), Some(raw)) => is_shorter(raw, length),
             _ => false,
         };
-        (self.test == Test::Present || self.values.iter().any(fits)) != self.negated
+        let holds = match self.test {
+            Test::Present => true,
+            Test::IsArray => token == b"[",
+            _ => self.values.iter().any(fits),
+        };
+        holds != self.negated
     }
+}
+
+#[inline(never)]
+fn is_shorter(raw: &[u8], characters: usize) -> bool {
+    let start = &raw[..raw.len().min(characters)];
+    let is_plainly_long = start.len() == characters && start.is_ascii() && !start.contains(&b'\\');
+    !is_plainly_long && text::prefix(raw, characters).chars().count() < characters
 }
 
 pub(super) struct Step {
@@ -130,9 +159,41 @@ pub(super) struct Step {
     checks: Vec<Check>,
     /// The step can have an effect only if one of these is filled.
     pub trigger: Slots,
+    pub for_records: bool,
+    pub for_elements: bool,
+    pub references: Option<Box<Step>>,
 }
 
 impl Step {
+    fn new(fold: &Fold, selector: &mut Selector, limits: &Limits) -> Result<Self, String> {
+        let field = Field::new(&fold.paths, selector)?;
+        let checks = fold.when.iter().map(|c| Check::new(c, selector));
+        let checks = checks.collect::<Result<Vec<_>, _>>()?;
+        let references = fold
+            .references
+            .as_ref()
+            .map(|fold| Self::new(fold, selector, limits));
+        let used = checks.iter().fold(field.any, |all, c| all | c.field.any);
+        let in_elements = selector.in_elements();
+        let has_both_kinds = field.any & in_elements != 0 && field.any & !in_elements != 0;
+        let required = checks.iter().filter(|c| !c.negated).map(|c| c.field.any);
+        let mut triggers = [field.any].into_iter().chain(required);
+        Ok(Self {
+            operation: fold.operation,
+            expect: fold.expect,
+            characters: fold.characters.unwrap_or(match fold.operation {
+                Operation::Ids => limits.tool_id_chars,
+                _ => limits.value_chars,
+            }),
+            trigger: triggers.find(|&slots| slots != 0).unwrap_or(Slots::MAX),
+            for_records: used & in_elements == 0 || has_both_kinds,
+            for_elements: used & in_elements != 0,
+            references: references.transpose()?.map(Box::new),
+            field,
+            checks,
+        })
+    }
+
     #[inline(always)]
     pub fn applies(&self, bytes: &[u8], captures: &Captures) -> bool {
         for check in &self.checks {
@@ -153,6 +214,7 @@ pub struct Plan {
     pub(super) steps: Vec<Step>,
     pub(super) for_records: Steps,
     pub(super) for_elements: Steps,
+    pub(super) audits: Steps,
 }
 
 impl Plan {
@@ -162,31 +224,14 @@ impl Plan {
         }
         let mut plan = Self::default();
         for (number, fold) in folds.iter().enumerate() {
-            let field = Field::new(&fold.paths, &mut plan.selector)?;
-            let checks = fold.when.iter().map(|c| Check::new(c, &mut plan.selector));
-            let checks = checks.collect::<Result<Vec<_>, _>>()?;
-            let used = checks.iter().fold(field.any, |all, c| all | c.field.any);
-            let in_elements = plan.selector.in_elements();
-            let has_both_kinds = field.any & in_elements != 0 && field.any & !in_elements != 0;
-            if used & in_elements == 0 || has_both_kinds {
-                plan.for_records |= 1 << number;
+            let step = Step::new(fold, &mut plan.selector, limits)?;
+            if Audit::new(step.operation).is_some() {
+                plan.audits |= 1 << number;
+            } else {
+                plan.for_records |= Steps::from(step.for_records) << number;
+                plan.for_elements |= Steps::from(step.for_elements) << number;
             }
-            if used & in_elements != 0 {
-                plan.for_elements |= 1 << number;
-            }
-            let required = checks.iter().filter(|c| !c.negated).map(|c| c.field.any);
-            let mut triggers = [field.any].into_iter().chain(required);
-            plan.steps.push(Step {
-                operation: fold.operation,
-                expect: fold.expect,
-                characters: fold.characters.unwrap_or(match fold.operation {
-                    Operation::Ids => limits.tool_id_chars,
-                    _ => limits.value_chars,
-                }),
-                trigger: triggers.find(|&slots| slots != 0).unwrap_or(Slots::MAX),
-                field,
-                checks,
-            });
+            plan.steps.push(step);
         }
         Ok(plan)
     }

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::string::FromUtf8Error;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
@@ -75,21 +78,30 @@ pub fn append_repaired(json: &[u8], out: &mut Vec<u8>) {
         Ok(_) => out.extend_from_slice(json),
         Err(_) => out.extend_from_slice(String::from_utf8_lossy(json).as_bytes()),
     }
-    let json = &mut out[start..];
-    let mut from = 0;
-    while let Some(found) = memchr::memmem::find(&json[from..], b"\\u") {
+    let mut from = start;
+    while let Some(at) = next_lone_surrogate(out, from) {
+        from = at + 6;
+        out[at..from].copy_from_slice(b"\\ufffd");
+    }
+}
+
+/// Whether `json` has an escape for one half of a surrogate pair, without the other.
+pub fn has_lone_surrogate(json: &[u8]) -> bool {
+    next_lone_surrogate(json, 0).is_some()
+}
+
+fn next_lone_surrogate(json: &[u8], mut from: usize) -> Option<usize> {
+    static UNICODE_ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\\u"));
+    while let Some(found) = UNICODE_ESCAPE.find(&json[from..]) {
         let at = from + found;
         let backslashes = json[from..at].iter().rev().take_while(|&&b| b == b'\\');
-        if backslashes.count() % 2 == 1 {
-            from = at + 2;
-            continue;
-        }
-        let (character, length) = escape(&json[at..]);
-        if character.is_none() && length == 6 {
-            json[at..at + 6].copy_from_slice(b"\\ufffd");
-        }
-        from = at + length;
+        from = match escape(&json[at..]) {
+            _ if backslashes.count() % 2 == 1 => at + 2,
+            (None, 6) => return Some(at),
+            (_, length) => at + length,
+        };
     }
+    None
 }
 
 /// The character and the length of the escape with which `raw` starts.

@@ -25,6 +25,8 @@ pub struct Record<'a> {
 /// Receives each record once, in order.
 pub trait Sink {
     fn record(&mut self, record: Record);
+    /// Told of every damaged line that was buffered, where the tally lists only the first.
+    fn damaged(&mut self, _: Damage) {}
 }
 
 /// What to look for in the lines.
@@ -100,7 +102,7 @@ impl<S: Sink> Lines<'_, S> {
             let end = self.walker.skip_space(bytes, after);
             if byte_at(bytes, end) == b'\n' && end.wrapping_sub(start) <= limits.line_bytes {
                 if !self.walker.is_utf8(bytes, first..after) {
-                    self.tally.damaged(DamageKind::InvalidUtf8);
+                    self.damaged(DamageKind::InvalidUtf8);
                 }
                 if byte_at(bytes, first) == b'{' {
                     self.emit(bytes, first..after);
@@ -123,9 +125,16 @@ impl<S: Sink> Lines<'_, S> {
         } else {
             self.salvage(input, start..end)
         };
-        self.tally.damaged(kind);
+        self.damaged(kind);
         self.walker.seek(end + 1);
         end
+    }
+
+    #[cold]
+    fn damaged(&mut self, kind: DamageKind) {
+        self.tally.damaged(kind);
+        let line = self.tally.line_number;
+        self.sink.damaged(Damage { line, kind });
     }
 
     /// Hands on the record that was walked last.

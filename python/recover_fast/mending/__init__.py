@@ -1,0 +1,1 @@
+"""Checking, repairing and slimming sessions in place."""
