@@ -88,7 +88,7 @@ def require_whole(path: str, reading: Reading) -> None:
         raise RecoverFastError(
             "limit_passed",
             f"{path} has a line, a depth or a size past the limits, so it is not rewritten.",
-            "Raise line_bytes, json_depth, file_bytes or file_records under [limits] in the config.",
+            "Raise line_bytes, json_depth, file_bytes or file_records in the config's [limits].",
         )
 
 

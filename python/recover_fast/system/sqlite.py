@@ -192,10 +192,11 @@ def _connect(path: str, options: str) -> Database:
     )
     try:
         database.text_factory = lambda text: text.decode(errors="replace")
-        database.execute("PRAGMA trusted_schema = OFF")
         database.execute("PRAGMA temp_store = MEMORY")  # Sorting must not spill rows to a file.
         database.execute("BEGIN")
         database.execute("SELECT count(*) FROM sqlite_master").fetchall()  # Takes the snapshot.
+        # Only now: before 3.42, SQLite would call a schema with a JSON index malformed.
+        database.execute("PRAGMA trusted_schema = OFF")
     except UnicodeDecodeError as error:  # SQLite's message quotes a damaged schema.
         database.close()
         raise ValueError("The database is corrupt") from error
