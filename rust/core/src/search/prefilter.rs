@@ -11,43 +11,61 @@ const REACH: usize = LANES + MAX_SPAN;
 /// The bits in which all the bytes allowed at one place agree.
 #[derive(Clone, Copy)]
 struct ByteTest {
+    /// Less than `MAX_SPAN`.
+    offset: usize,
     care: u8,
     value: u8,
 }
 
 impl ByteTest {
+    fn new(offset: usize, mut allowed: impl Iterator<Item = u8>) -> Self {
+        assert!(offset < MAX_SPAN);
+        let first = allowed.next().unwrap_or(0);
+        let care = !allowed.fold(0, |differing, other| differing | (first ^ other));
+        Self {
+            offset,
+            care,
+            value: first & care,
+        }
+    }
+
+    /// The places in the window's first block from which the test holds.
+    ///
+    /// # Safety
+    /// As for [`Block::load`].
     #[inline(always)]
-    fn lanes<B: Block>(self, block: B) -> u64 {
+    unsafe fn places<B: Block>(self, window: &[u8; REACH]) -> u64 {
+        // SAFETY: the caller's promise, and the window has a block at any offset under `MAX_SPAN`.
+        let block = unsafe { B::load(&*window.as_ptr().add(self.offset).cast()) };
         block.matching(self.care, self.value)
     }
 }
 
 #[derive(Clone)]
-struct Probe {
-    tests: Vec<ByteTest>,
-    /// The first, middle and last tests, which the vector loop tries at every place.
-    quick: [(usize, ByteTest); 3],
-}
+struct Probe(Vec<ByteTest>);
 
 impl Probe {
     fn new(needle: &Needle) -> Self {
         let mut tests = Vec::new();
         for choices in needle {
             let spellings: Vec<String> = choices.iter().map(char::to_string).collect();
-            tests.extend(spellings[0].bytes().enumerate().map(|(place, first)| {
-                let differing = |bits, other: &String| bits | (first ^ other.as_bytes()[place]);
-                let care = !spellings.iter().fold(0, differing);
-                let value = first & care;
-                ByteTest { care, value }
-            }));
+            for place in 0..spellings[0].len() {
+                let allowed = spellings.iter().map(|text| text.as_bytes()[place]);
+                tests.push(ByteTest::new(tests.len(), allowed));
+            }
         }
-        let quick = [0, (tests.len() - 1) / 2, tests.len() - 1].map(|place| (place, tests[place]));
-        Self { tests, quick }
+        Self(tests)
+    }
+
+    /// The tests that the vector loop tries at every place.
+    fn quick(&self) -> [ByteTest; 3] {
+        let last = self.0.len() - 1;
+        [self.0[0], self.0[last / 2], self.0[last]]
     }
 
     fn starts(&self, bytes: &[u8]) -> bool {
-        let mut pairs = self.tests.iter().zip(bytes);
-        bytes.len() >= self.tests.len() && pairs.all(|(test, byte)| byte & test.care == test.value)
+        let holds = |test: &ByteTest| bytes[test.offset] & test.care == test.value;
+        self.0.iter().all(holds)
     }
 }
 
@@ -57,15 +75,24 @@ pub struct Prefilter {
     probes: Vec<Probe>,
     /// A needle with any of its characters spelled `\uXXXX` has one of these there.
     escaped_units: Vec<u16>,
+    /// The backslash of such an escape, and its first and third digits.
+    escape_tests: [ByteTest; 3],
 }
 
 impl Prefilter {
     pub(super) fn new(needles: &[Needle], level: Level) -> Self {
         let characters = needles.iter().flatten().flatten();
+        let escaped_units: Vec<u16> = characters.map(|c| c.encode_utf16(&mut [0; 2])[0]).collect();
+        let digit = |place: usize| {
+            let spellings = escaped_units.iter().map(|unit| format!("{unit:04x}"));
+            let digits = spellings.map(|digits| digits.as_bytes()[place]);
+            ByteTest::new(2 + place, digits.flat_map(|d| [d, d.to_ascii_uppercase()]))
+        };
         Self {
             level,
             probes: needles.iter().map(Probe::new).collect(),
-            escaped_units: characters.map(|c| c.encode_utf16(&mut [0; 2])[0]).collect(),
+            escape_tests: [ByteTest::new(0, b"\\".iter().copied()), digit(0), digit(2)],
+            escaped_units,
         }
     }
 
@@ -84,11 +111,13 @@ impl Prefilter {
         })
     }
 
+    #[cold]
     #[inline(never)]
-    fn has_hit(&self, probe: &Probe, window: &[u8; REACH], escapes: u64, starts: u64) -> bool {
+    fn has_hit(&self, probe: &Probe, window: &[u8; REACH], places: u64) -> bool {
         let is_wanted = |unit| self.escaped_units.contains(&unit);
-        each_bit(escapes).any(|at| text::code_unit(&window[at..]).is_some_and(is_wanted))
-            || each_bit(starts).any(|at| probe.starts(&window[at..]))
+        each_bit(places)
+            .map(|at| &window[at..])
+            .any(|rest| probe.starts(rest) || text::code_unit(rest).is_some_and(is_wanted))
     }
 }
 
@@ -109,37 +138,44 @@ impl Kernel for Search<'_> {
         let padded = &padded[..rest.len().next_multiple_of(LANES) + MAX_SPAN];
 
         // A pass for each probe keeps its tests in registers. Most queries have only one.
+        let [backslash, first_digit, third_digit] = filter.escape_tests;
         for probe in &filter.probes {
-            let [first, middle, last] = probe.quick;
+            let [first, middle, last] = probe.quick();
+            // Said again, so that the compiler knows that both look at one load.
+            let (first, backslash) = (
+                ByteTest { offset: 0, ..first },
+                ByteTest {
+                    offset: 0,
+                    care: 0xff,
+                    ..backslash
+                },
+            );
             for run in [bytes, padded] {
-                let mut at = 0;
-                while let Some(window) = run.get(at..).and_then(<[u8]>::first_chunk::<REACH>) {
-                    prefetch_ahead(window);
-                    // SAFETY: the caller's promise, and no offset is over `MAX_SPAN`.
-                    let (escapes, starts) = unsafe {
-                        let here: B = load(window, 0);
-                        (
-                            here.any_of([b'\\']) & load::<B>(window, 1).any_of([b'u']),
-                            first.1.lanes(here)
-                                & middle.1.lanes::<B>(load(window, middle.0))
-                                & last.1.lanes::<B>(load(window, last.0)),
-                        )
-                    };
-                    if escapes | starts != 0 && filter.has_hit(probe, window, escapes, starts) {
+                let (mut at, mut window, mut places) = (0, &[0; REACH], 0);
+                while at + REACH <= run.len() {
+                    // With no call in it, this loop need not save its registers.
+                    while let Some(next) = run[at..].first_chunk() {
+                        (window, at) = (next, at + LANES);
+                        prefetch_ahead(window);
+                        // SAFETY: the caller's promise.
+                        places = unsafe {
+                            first.places::<B>(window)
+                                & middle.places::<B>(window)
+                                & last.places::<B>(window)
+                                | backslash.places::<B>(window)
+                                    & first_digit.places::<B>(window)
+                                    & third_digit.places::<B>(window)
+                        };
+                        if places != 0 {
+                            break;
+                        }
+                    }
+                    if filter.has_hit(probe, window, places) {
                         return true;
                     }
-                    at += LANES;
                 }
             }
         }
         false
     }
-}
-
-/// # Safety
-/// As for [`Block::load`], and `offset` must be at most `MAX_SPAN`.
-#[inline(always)]
-unsafe fn load<B: Block>(window: &[u8; REACH], offset: usize) -> B {
-    // SAFETY: the caller's promise.
-    unsafe { B::load(&*window.as_ptr().add(offset).cast()) }
 }
