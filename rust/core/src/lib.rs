@@ -14,6 +14,7 @@ pub mod pool;
 pub mod scan;
 pub mod search;
 pub mod source;
+pub mod store;
 pub mod stream;
 pub mod tuning;
 pub mod vector;

@@ -2,6 +2,7 @@
 
 mod filesystem;
 mod reading;
+mod store;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -27,8 +28,17 @@ fn in_parallel<T: Send>(
     work: impl FnOnce(&Progress) -> T + Send,
     watch: impl Fn(Python, (u64, u64)) -> PyResult<()> + Send + Sync,
 ) -> PyResult<T> {
+    on_threads(py, pool::default_threads(), work, watch)
+}
+
+fn on_threads<T: Send>(
+    py: Python,
+    threads: usize,
+    work: impl FnOnce(&Progress) -> T + Send,
+    watch: impl Fn(Python, (u64, u64)) -> PyResult<()> + Send + Sync,
+) -> PyResult<T> {
     let watch = |so_far| Python::attach(|py| py.check_signals().and_then(|()| watch(py, so_far)));
-    py.detach(|| pool::run(pool::default_threads(), work, watch))
+    py.detach(|| pool::run(threads, work, watch))
 }
 
 /// Encoded items that wait to be handed over as one MessagePack array.
@@ -100,5 +110,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reading::image_size, module)?)?;
     module.add_class::<reading::Query>()?;
     module.add_class::<reading::RecordStream>()?;
+    module.add_class::<store::Store>()?;
+    module.add_class::<store::StoredContent>()?;
     filesystem::add_to(module)
 }

@@ -1,0 +1,163 @@
+//! A de-duplicating, compressed store of contents, each named by its SHA-256.
+//!
+//! A content is cut into chunks where its own bytes say so, so repeats are found at any offset and
+//! in any file. New chunks go into [`pack`]s, which describe themselves and never change: copying
+//! the folder is always safe, and a kill leaves at most a file that the next writer deletes.
+
+mod adding;
+mod index;
+mod pack;
+mod pruning;
+mod reading;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use crate::pool::{self, Progress, locked};
+use adding::Adding;
+pub use adding::{Input, NotStored, Outcome, Stored};
+use index::{DAMAGED, Index};
+pub use reading::Content;
+use reading::Frames;
+
+pub type Hash = [u8; 32];
+
+/// Each thread holds up to three frames' worth of memory.
+const MAX_THREADS: usize = 8;
+
+pub fn threads() -> usize {
+    pool::default_threads().min(MAX_THREADS)
+}
+
+pub struct Store {
+    folder: PathBuf,
+    index: Mutex<Arc<Index>>,
+    frames: Arc<Frames>,
+}
+
+impl Store {
+    /// Creates nothing. A folder that does not exist is an empty store, which cannot be added to.
+    pub fn open(folder: PathBuf) -> io::Result<Self> {
+        let store = Self {
+            folder,
+            index: Mutex::default(),
+            frames: Arc::default(),
+        };
+        store.refreshed()?;
+        Ok(store)
+    }
+
+    /// One outcome an input. All is on the disk when this returns. Runs in the current pool.
+    pub fn add(&self, inputs: &[Input], progress: &Progress) -> io::Result<Vec<Outcome>> {
+        let lock = self.lock_file()?;
+        if lock.try_lock().is_ok() {
+            self.remove_unfinished()?;
+        }
+        lock.lock_shared()?;
+        let outcomes = Adding::new(&self.folder, &*self.refreshed()?, progress).run(inputs)?;
+        sync_folder(&self.folder)?;
+        self.refreshed()?;
+        Ok(outcomes)
+    }
+
+    /// Whether all of a content is there and not known to be damaged. Reads no data.
+    pub fn holds(&self, id: &Hash) -> bool {
+        self.index().holds(id)
+    }
+
+    pub fn read(&self, id: Hash) -> Content {
+        Content::new(id, self.index(), self.frames.clone())
+    }
+
+    /// Reads contents back from the disk, and returns those that fail. Runs in the current pool.
+    ///
+    /// Damaged packs are marked, so that adding the same bytes again stores them anew.
+    pub fn damaged(&self, ids: &[Hash], progress: &Progress) -> io::Result<Vec<Hash>> {
+        *locked(&self.index) = Arc::default();
+        let (index, frames) = (self.refreshed()?, Arc::new(Frames::default()));
+        let mut ids = ids.to_vec();
+        // Neighbours in a pack are then read while its frame is still in the cache.
+        ids.sort_by_cached_key(|id| {
+            let last = index.chunks_of(id).pop().unwrap_or(*id);
+            index
+                .places(&index.chunks, &last)
+                .next()
+                .map(|place| place.pack)
+        });
+        let check = |piece: &mut Vec<u8>, id: Hash| {
+            let mut content = Content::new(id, index.clone(), frames.clone());
+            while !progress.is_cancelled() {
+                match content.next_piece(piece) {
+                    Ok(true) => progress.add_bytes(piece.len()),
+                    outcome => {
+                        progress.add_file();
+                        return outcome.err().map(|_| id);
+                    }
+                }
+            }
+            None
+        };
+        let checked = ids.into_iter().par_bridge().map_init(Vec::new, check);
+        let damaged = checked.flatten().collect();
+        for path in locked(&frames.failed).iter() {
+            // A store on a read-only disk can still be checked.
+            drop(pack::create_private(&path.with_extension(DAMAGED)));
+        }
+        drop(index);
+        self.refreshed()?;
+        Ok(damaged)
+    }
+
+    /// Frees the space of every other content. Waits until nobody is adding.
+    pub fn keep_only(&self, ids: &[Hash]) -> io::Result<()> {
+        if !self.folder.exists() {
+            return Ok(());
+        }
+        let lock = self.lock_file()?;
+        lock.lock()?;
+        self.remove_unfinished()?;
+        pruning::keep_only(&self.folder, &*self.refreshed()?, ids)?;
+        self.refreshed().map(drop)
+    }
+
+    fn index(&self) -> Arc<Index> {
+        locked(&self.index).clone()
+    }
+
+    fn refreshed(&self) -> io::Result<Arc<Index>> {
+        let mut index = locked(&self.index);
+        Arc::make_mut(&mut index).refresh(&self.folder)?;
+        Ok(index.clone())
+    }
+
+    fn lock_file(&self) -> io::Result<File> {
+        pack::create_private(&self.folder.join("lock"))
+    }
+
+    /// Only for the holder of the exclusive lock, who knows that their writers are dead.
+    fn remove_unfinished(&self) -> io::Result<()> {
+        let unfinished = index::files_ending(&self.folder, pack::UNFINISHED)?;
+        unfinished.iter().try_for_each(fs::remove_file)
+    }
+}
+
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}
+
+fn hash(bytes: &[u8]) -> Hash {
+    Sha256::digest(bytes).into()
+}
+
+pub fn to_hex(id: &Hash) -> String {
+    hex::encode(id)
+}
+
+pub fn from_hex(text: &str) -> Option<Hash> {
+    hex::FromHex::from_hex(text).ok()
+}
