@@ -207,7 +207,8 @@ class EventKind(StrEnum):
     TOOL_CALL = "tool_call"
     TOOL_RESULT = "tool_result"
     COMPACTION = "compaction"
-    """Its text is the summary, where that can be read."""
+    """Its text is the summary, where that can be read. Where the client says which turns it kept
+    beside the summary, `details` is the first of their nodes."""
     SYSTEM = "system"
     """Whatever the client injected or reported: context, reminders, errors."""
 
@@ -215,6 +216,8 @@ class EventKind(StrEnum):
 class Image(Struct, frozen=True, gc=False):
     media_type: str
     base64: str
+    url: str | None = None
+    """For an image that was only linked to. The other fields are then empty."""
 
 
 class Event(Struct, gc=False):
@@ -239,6 +242,8 @@ class Event(Struct, gc=False):
     branch: int = 0
     """0 on the live branch, else the number of an abandoned one. It follows from `node`, so
     readers leave it alone."""
+    cwd: str | None = None
+    """The client's folder at that moment, where it records one with each step."""
 
     @property
     def rewound(self) -> bool:

@@ -37,6 +37,8 @@ class ReadContext:
         self.query = query
         """During a search, only the events that may match this are wanted."""
         self.unknown_records: Counter[str] = Counter()
+        self.unreadable: Counter[str] = Counter()
+        """Known kinds of content that give no event, such as encrypted reasoning."""
         self.warnings: list[str] = []
 
     def warn(self, path: str, problem: str) -> None:
@@ -141,7 +143,9 @@ def text_of(value: Any) -> str:
 
 
 def image_from_url(url: str) -> Image | None:
-    """The image in a `data:` URL."""
+    """The image in a `data:` URL, or on the web."""
+    if url.startswith(("https://", "http://")):
+        return Image("", "", url)
     head, marker, data = url.partition(";base64,")
     return Image(head[5:], data) if marker and head.startswith("data:") else None
 

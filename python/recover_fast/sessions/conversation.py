@@ -62,6 +62,11 @@ class OpenSession:
         """How many records of each type that this version does not know the last read met."""
         return self._context.unknown_records
 
+    @property
+    def unreadable(self) -> Counter[str]:
+        """How much content of each kind that gives no event the last read met."""
+        return self._context.unreadable
+
     def events(self, branch: int | None = None, *, subagents: bool = False) -> Iterator[Event]:
         """The live branch, or an abandoned one by its number, from the first prompt on.
 
@@ -96,6 +101,7 @@ class OpenSession:
 
     def _read(self) -> tuple[Tree, Iterator[Event]]:
         self._context.unknown_records.clear()
+        self._context.unreadable.clear()
         try:
             conversation = self._adapter.read(self.session, self._context)
         except (OSError, ValueError) as error:

@@ -26,6 +26,16 @@ class _Message(Struct, gc=False):
     content: list[_Block] | str | None = None
 
 
+class _Preserved(Struct, rename="camel", gc=False):
+    uuids: list[str] = []
+    head_uuid: str | None = None
+
+
+class _Compaction(Struct, rename="camel", gc=False):
+    preserved_messages: _Preserved | None = None
+    preserved_segment: _Preserved | None = None
+
+
 class _Link(Struct, rename="camel", gc=False):
     type: str | None = None
     uuid: str | None = None
@@ -36,6 +46,7 @@ class _Link(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     leaf_uuid: str | None = None
+    compact_metadata: _Compaction | None = None
     message: _Message | str | None = None
 
 
@@ -45,20 +56,31 @@ class Outline:
     def __init__(self, path: str, context: ReadContext, *, is_subagent: bool) -> None:
         self.tree = Tree()
         self.nodes = array("i")
+        self.kept_from: dict[int, int] = {}
+        """By the record number of a summary, the first node that was kept beside it."""
         self._replies = array("q", [0])
         # Keyed by hash: for millions of records, the uuids themselves would be most of the memory.
         self._node_of: dict[int, int] = {}
         named_leaf: str | None = None
+        kept: int | None = None
         for number, link in context.records(path, _Link, ClaudeFacts):
             while len(self.nodes) < number:
                 self.nodes.append(self.tree.tip)
             if link.type == "last-prompt":
                 named_leaf = link.leaf_uuid
+            elif link.compact_metadata:
+                kept = self._first_kept(link.compact_metadata)
+            elif link.is_compact_summary and kept is not None:
+                self.kept_from[number], kept = kept, None
             self.nodes.append(self._place(link, is_aside=bool(link.is_sidechain) > is_subagent))
         leaf = self._node_of.get(hash(named_leaf), ROOT)
         if not self.tree.path_to(self.tree.tip)[leaf]:
             self.tree.tip = leaf
         self._node_of.clear()
+
+    def _first_kept(self, compaction: _Compaction) -> int | None:
+        kept = compaction.preserved_messages or compaction.preserved_segment or _Preserved()
+        return self._node_of.get(hash(kept.uuids[0] if kept.uuids else kept.head_uuid or _ABSENT))
 
     def _place(self, link: _Link, *, is_aside: bool) -> int:
         if link.uuid is None and link.type not in CONVERSATION_TYPES:

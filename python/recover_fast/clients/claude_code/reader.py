@@ -49,6 +49,9 @@ class _Reader:
             inline = record.is_sidechain and not is_subagent
             for event in self._of_record(record, moment(record.timestamp)):
                 event.node = nodes[number]
+                event.cwd = record.cwd if isinstance(record.cwd, str) else None
+                if record.is_compact_summary:
+                    event.details = outline.kept_from.get(number)
                 if inline:
                     event.subagent = record.agent_id or "inline"
                 yield event
@@ -69,6 +72,7 @@ class _Reader:
                 return [Event(EventKind.COMPACTION, time, _joined_text(blocks))]
             case "user":
                 results = [self._result(b, record, time) for b in blocks if b.type == "tool_result"]
+                self._context.unreadable.update(b.type for b in blocks if b.type == "document")
                 return results + _typed_and_injected(blocks, time, is_meta=bool(record.is_meta))
             case "attachment":
                 return _of_attachment(record, time)
@@ -83,6 +87,7 @@ class _Reader:
             case "text":
                 return Event(EventKind.ASSISTANT, time, block.text) if block.text else None
             case "thinking" | "redacted_thinking":
+                self._context.unreadable["reasoning_encrypted"] += not block.thinking
                 return Event(EventKind.THOUGHT, time, block.thinking) if block.thinking else None
             case "tool_use" | "server_tool_use" | "mcp_tool_use":
                 self._tools[block.id] = block.name
@@ -132,8 +137,9 @@ def _typed_and_injected(
     beside_result = False
     for block in blocks:
         beside_result |= block.type == "tool_result"
-        if block.type == "image" and isinstance(block.source, ImageSource) and block.source.data:
-            images.append(Image(block.source.media_type or "", block.source.data))
+        if block.type == "image" and isinstance(source := block.source, ImageSource):
+            if source.data or source.url:
+                images.append(Image(source.media_type or "", source.data or "", source.url))
         elif block.text:
             has_reminder = "<system-reminder>" in block.text
             pieces = (
@@ -159,6 +165,10 @@ def _of_attachment(record: Record, time: datetime | None) -> list[Event]:
         return [Event(kind, time, text, images=images)]
     parts = record.rendered if isinstance(record.rendered, list) else []
     texts = [_text_and_images(part.get("content"))[0] for part in parts if isinstance(part, dict)]
+    if attachment and attachment.type == "edited_text_file":  # By the user, or by a formatter.
+        path = text_of(attachment.filename)
+        text = "\n".join(texts) or f"{path} was changed outside the conversation."
+        return [Event(EventKind.SYSTEM, time, text, details={"edited_file": path})]
     return [Event(EventKind.SYSTEM, time, "\n".join(texts))] if any(texts) else []
 
 
@@ -171,6 +181,8 @@ def _text_and_images(content: Any) -> tuple[str, tuple[Image, ...]]:
         match block:
             case {"type": "image", "source": {"media_type": str(kind), "data": str(data)}}:
                 images.append(Image(kind, data))
+            case {"type": "image", "source": {"url": str(url)}}:
+                images.append(Image("", "", url))
             case {"text": str(text)}:
                 texts.append(text)
             case {"type": _, **rest}:

@@ -41,6 +41,7 @@ def is_injected(text: str) -> bool:
 class ImageSource(Struct, gc=False):
     media_type: str | None = None
     data: str | None = None
+    url: str | None = None
 
 
 class Block(Struct, gc=False):
@@ -64,6 +65,7 @@ class Message(Struct, gc=False):
 class Attachment(Struct, gc=False):
     type: str | None = None
     prompt: Any = None
+    filename: Any = None
 
 
 class Record(Struct, rename="camel", gc=False):
@@ -75,6 +77,7 @@ class Record(Struct, rename="camel", gc=False):
     is_compact_summary: bool | None = None
     is_api_error_message: bool | None = None
     agent_id: str | None = None
+    cwd: Any = None
     message: Message | str | None = None
     attachment: Attachment | None = None
     rendered: Any = None

@@ -12,6 +12,7 @@ from recover_fast.clients.codex import CodexFacts
 from recover_fast.clients.codex.outline import Outline, Stretch
 from recover_fast.clients.codex.records import (
     BOOKKEEPING_TYPES,
+    FAILURE_MARK,
     Item,
     Parts,
     Payload,
@@ -50,6 +51,7 @@ class _Reader:
     def __init__(self, context: ReadContext) -> None:
         self._context = context
         self._tools: dict[str | None, str | None] = {}
+        self._cwd: str | None = None
         self._work: list[Item] = []
         """Commands and patches that have ended, until the output of their call arrives."""
 
@@ -61,9 +63,12 @@ class _Reader:
         for number, record in context.records(stretch.path, Record, CodexFacts, query=query):
             if number >= stretch.end:
                 break
+            if record.type in ("session_meta", "turn_context") and record.payload:
+                self._cwd = text_of(record.payload.cwd) or self._cwd
             if number >= stretch.start and record.type not in BOOKKEEPING_TYPES:
                 event = self._event(record, is_prompt=number in stretch.prompts)
                 if event is not None:
+                    event.cwd = self._cwd
                     event.node = stretch.nodes[bisect_right(starts, number) - 1][1]
                     yield event
 
@@ -100,6 +105,7 @@ class _Reader:
             return _message(payload, time, is_prompt=is_prompt)
         if kind == "reasoning":
             text = "\n".join(texts_in(payload.summary) + texts_in(payload.content))
+            self._context.unreadable["reasoning_encrypted"] += not text
             return Event(EventKind.THOUGHT, time, text) if text else None
         if kind.endswith("_call"):
             tool = self._tools[payload.call_id] = payload.name or kind.removesuffix("_call")
@@ -166,6 +172,9 @@ def _output(output: Any) -> tuple[str, tuple[Image, ...], bool]:
         match part:
             case {"image_url": str(url)}:
                 images += filter(None, [image_from_url(url)])
+            case {"text": str(text)} if text.startswith(FAILURE_MARK):
+                texts.append(text.removeprefix(FAILURE_MARK))
+                failed = True
             case {"text": value}:
                 match _decoded(value):
                     case {"output": str(text), "metadata": {"exit_code": code}} | {

@@ -16,6 +16,9 @@ BOOKKEEPING_TYPES = frozenset(
     """.split()  # noqa: SIM905
 )
 
+FAILURE_MARK = "[The tool call failed.]\n"
+"""Starts a failed output in a migrated thread: the model's stream has no field for that."""
+
 
 class Part(Struct, gc=False):
     type: str | None = None
@@ -64,6 +67,7 @@ class Payload(Struct, gc=False):
     action: Any = None
     output: Any = None
     item: Item | None = None
+    cwd: Any = None
 
 
 class Record(Payload, gc=False):
