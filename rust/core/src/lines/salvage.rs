@@ -97,19 +97,19 @@ impl<S: Sink> Lines<'_, S> {
         span: Range<usize>,
         place: Place,
     ) -> bool {
-        if place == Place::TopLevel {
-            return true;
-        }
         let bytes = &input.bytes[..line.end];
         let byte = |at: Option<usize>| at.map(|at| bytes[at]);
         let is_empty = byte(next_non_space(bytes, span.start + 1)) == Some(b'}');
         let after = byte(next_non_space(bytes, span.end));
-        if is_empty || matches!(after, Some(b',' | b']' | b'}')) {
-            return false;
-        }
         let before = byte(last_non_space(bytes, line.start..span.start));
-        if place == Place::AfterStub || !matches!(before, Some(b':' | b'[' | b',')) {
-            return true;
+        let ends_a_value = matches!(after, Some(b',' | b']' | b'}'));
+        match place {
+            Place::TopLevel if !ends_a_value => return true,
+            Place::TopLevel => {}
+            _ if is_empty || ends_a_value => return false,
+            Place::AfterStub => return true,
+            Place::Unknown if !matches!(before, Some(b':' | b'[' | b',')) => return true,
+            Place::Unknown => {}
         }
         // It stands where a nested value could, so only its keys can tell.
         let marks = self.rules.marks;

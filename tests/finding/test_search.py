@@ -1,0 +1,112 @@
+import json
+import os
+import random
+import shlex
+from datetime import UTC, datetime
+
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import recover_fast
+from recover_fast import Filters
+from tests.finding.transcripts import (
+    call,
+    chat,
+    claude_path,
+    claude_session,
+    codex_session,
+    new_id,
+    result,
+    said,
+)
+from tests.support import write
+
+
+def found(query, *filters, **options):
+    return [hit.snippet for hit in recover_fast.search(query, *filters, **options)]
+
+
+@settings(max_examples=80)
+@given(st.text('ab "\\/\n\té性能🛒<', min_size=1, max_size=12), st.booleans(), st.data())
+def test_any_part_of_a_prompt_is_found_however_json_spells_it(home, text, escaped, data):
+    start = data.draw(st.integers(0, len(text) - 1))
+    query = text[start : data.draw(st.integers(start + 1, len(text)))]
+    line = json.dumps(said(1, "user", text), ensure_ascii=escaped)
+    line = line.replace("/", "\\/").replace("<", "\\u003c") if escaped else line
+    write(claude_path(home, new_id(1)), line + "\n")
+    (hit,) = recover_fast.search(query)
+    assert (hit.snippet, hit.snippet[slice(*hit.match)]) == (text, query)
+
+
+def test_keys_base64_and_second_copies_are_not_matched(home):
+    image = {"type": "image", "source": {"media_type": "image/png", "data": "QUJDneedle" * 50}}
+    records = [
+        said(1, "user", [{"type": "text", "text": "one needle"}, image]),
+        {"type": "last-prompt", "lastPrompt": "one needle"},
+        {"type": "api-request-blob", "message": {"role": "user", "content": "one needle"}},
+        said(2, "assistant", call("t", needle="ls")),
+        said(3, "user", result("t", "two needle"), toolUseResult={"stdout": "two needle"}),
+    ]
+    claude_session(home, 1, records)
+    codex_session(home, new_id(2), "three needle")
+    assert found("needle") == ["three needle", "two needle", "one needle"]
+    assert found("needle", kinds=["tool_result"]) == ["two needle"]
+    assert found("parentUuid") == []
+
+
+def test_smart_case_and_regex(home):
+    claude_session(home, 1, chat("Café opens", "CAFÉ 24/7", "a.b"))
+    assert found("café") == ["CAFÉ 24/7", "Café opens"]
+    assert found("Café") == found("É O", ignore_case=True) == ["Café opens"]
+    assert found(r"^c\w+ \d+/", regex=True) == ["CAFÉ 24/7"]
+    assert (len(found(".")), len(found(".", regex=True))) == (1, 3)
+
+
+def test_a_bad_query_is_refused(cli):
+    assert "unclosed group" in cli.json("search", "(", "--regex", code=2)["message"]
+    assert cli.json("search", "", code=2)["error"] == "query_invalid"
+
+
+def test_a_compressed_rollout_is_searched(home):
+    path = codex_session(home, new_id(1), "a needle")
+    write(path.with_suffix(".jsonl.zst"), zstandard.compress(path.read_bytes()))
+    assert found("needle") == ["a needle"]
+    path.unlink()
+    assert found("needle") == ["a needle"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_limit_gives_the_newest_hits_of_all_sessions(seed, home):
+    rng = random.Random(seed)
+    times = []
+    for number in range(1, 120):
+        days = sorted(rng.choices(range(1, 29), k=3))
+        words = rng.choices(["hay", "needle"], [3, 1], k=3)
+        records = [said(3 * number + n, "user", words[n], day=days[n]) for n in range(3)]
+        times += [r["timestamp"] for r, word in zip(records, words, strict=True) if word != "hay"]
+        written = datetime(2026, 3, days[-1], 12, tzinfo=UTC).timestamp() + rng.choice([0, 1e7])
+        os.utime(claude_session(home, number, records), (written, written))
+    newest = sorted(map(datetime.fromisoformat, times), reverse=True)
+    for limit in (1, 7, 50, 0):
+        hits = recover_fast.search("needle", limit=limit)
+        assert [hit.time for hit in hits] == newest[: limit or None]
+    since = Filters(since=datetime(2026, 3, 20, tzinfo=UTC))
+    assert len(found("needle", since, limit=0)) == sum(time.day >= 20 for time in newest)
+
+
+def test_each_hit_is_marked_and_its_printed_command_shows_it(home, cli):
+    records = [*chat("a", call("t", command="needle-call"), "needle-rewound")]
+    main = claude_session(home, 1, [*records, said(4, "user", "b\x1b[2J needle-live", parent=2)])
+    helper = said(1, "user", "needle-helper", isSidechain=True, agentId="x1", sessionId=new_id(1))
+    write(main.with_suffix("") / "subagents/agent-x1.jsonl", json.dumps(helper) + "\n")
+
+    text = cli.run("search", "needle-").stdout
+    assert "user, rewound: needle-rewound" in text
+    assert "user, subagent: needle-helper" in text
+    assert "\x1b" not in text
+    groups = [group.strip().split("\n") for group in text.split("\n\n")]
+    assert len(groups) == 4
+    for _, command, hit in groups:
+        assert hit.rpartition(" ")[2] in cli.run(*shlex.split(command)[1:]).stdout
