@@ -1,6 +1,9 @@
 """Where Claude keeps what surrounds its transcripts."""
 
 import os
+import re
+import string
+import struct
 
 import msgspec
 
@@ -11,6 +14,7 @@ from recover_fast.system.loose_json import load_json
 LOCAL_AGENT_FOLDER = "local-agent-mode-sessions"
 DESKTOP_FOLDERS = ("Claude", "Claude-3p")
 DATA_FOLDERS = (".claude", *DESKTOP_FOLDERS)
+_FOLDER_NAME_CHARACTERS = 200
 
 
 class _Registry(msgspec.Struct):
@@ -35,6 +39,26 @@ def projects_root_of(transcript: str) -> str:
     """The folder that would be `projects` if this transcript lay where the client put it."""
     session_folder, inside, _ = transcript.rpartition(f"{os.sep}subagents{os.sep}")
     return os.path.dirname(os.path.dirname(session_folder if inside else transcript))
+
+
+def project_folder_name(cwd: str) -> str:
+    """The folder in `projects` for a start directory whose links are resolved.
+
+    The client works in UTF-16 units, and ends a name that it had to cut with a hash of the path.
+    """
+    encoded = cwd.encode("utf-16-le", "surrogatepass")
+    units = struct.unpack(f"<{len(encoded) // 2}H", encoded)
+    name = re.sub("[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(name) <= _FOLDER_NAME_CHARACTERS:
+        return name
+    digest = 0
+    for unit in units:
+        digest = (31 * digest + unit) % (1 << 32)
+    magnitude, suffix = min(digest, (1 << 32) - digest), ""
+    while magnitude or not suffix:
+        magnitude, digit = divmod(magnitude, 36)
+        suffix = (string.digits + string.ascii_lowercase)[digit] + suffix
+    return f"{name[:_FOLDER_NAME_CHARACTERS]}-{suffix}"
 
 
 def registry_path(home: Home) -> str:
