@@ -1,8 +1,6 @@
 """The recovery commands, as scripts and people meet them."""
 
 import json
-import os
-import pty
 import shlex
 import shutil
 import subprocess
@@ -11,32 +9,9 @@ import sys
 import pytest
 
 from recover_fast import recovery
+from tests.recovery.terminal import on_terminal, suggested
 from tests.recovery.world import MAIN, SECOND, git, refused
-from tests.support import COMMAND, unchanged, write
-
-
-def on_terminal(*arguments):
-    """The lines that a person would see."""
-    screen, terminal = pty.openpty()
-    environment = {**os.environ, "NO_COLOR": "1"}
-    command = [*COMMAND, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=terminal, stderr=subprocess.PIPE, env=environment) as run:
-        os.close(terminal)
-        shown = b""
-        try:
-            while chunk := os.read(screen, 1 << 16):
-                shown += chunk
-        except OSError:  # How Linux says that the other end has closed.
-            pass
-        os.close(screen)
-        assert b"Traceback" not in run.stderr.read()
-    return shown.decode().splitlines()
-
-
-def suggested(lines):
-    program, *arguments = shlex.split(lines[-1])
-    assert program == "recover-fast"
-    return arguments
+from tests.support import unchanged, write
 
 
 def test_each_suggested_command_leads_to_the_next(world, tmp_path):
@@ -48,11 +23,12 @@ def test_each_suggested_command_leads_to_the_next(world, tmp_path):
         lines = on_terminal(*suggested(lines))
     assert "Nobody has said what these sessions were about. (T-0001)" in "\n".join(lines)
 
-    copy = shlex.split(lines[-3])
-    assert (copy[0], os.path.isfile(copy[1])) == ("cp", True)
-    world.annotations().rename(copy[2])
+    assert suggested(lines)[0] == "review"
+    world.annotations().rename(world.folder / "shop-annotations.json")
+    lines = on_terminal(*suggested(lines))
     lines = on_terminal(*suggested(lines))
     assert any(line.startswith("HANDOFF_READY") for line in lines)
+    assert suggested(lines)[-2:] == ["--home", str(backup)]
     assert on_terminal(*suggested(lines))[-1] == "No source has changed since the build."
 
 

@@ -1,13 +1,15 @@
-"""Commands that turn surviving sessions into a recovery bundle."""
+"""Commands that turn what survives into a recovery bundle, or into something to read."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import Command, with_output, with_settings
+from recover_fast.cli.options import Command, no_cache, with_filters, with_output, with_settings
 from recover_fast.cli.output import Output
 from recover_fast.cli.sources import ROUTES, with_sources
+from recover_fast.errors import RecoverFastError
 
 if TYPE_CHECKING:
     from recover_fast.system.settings import Settings
@@ -23,7 +25,7 @@ def _with_project(command: Command) -> Command:
             multiple=True,
             help="A path at which the project used to be.",
         ),
-        click.option("--annotations", metavar="FILE", help="Your review of an earlier bundle."),
+        click.option("--annotations", metavar="FILE", help="The file of your answers to `review`."),
     )
     for option in reversed(options):
         command = option(command)
@@ -76,6 +78,37 @@ def inspect(project: str, out: Output, **request: Any) -> None:
 
 @click.command()
 @_with_project
+@click.option("--again", is_flag=True, help="Also ask what has been answered before.")
+@with_output()
+@with_settings
+@with_sources
+def review(project: str, again: bool, out: Output, **request: Any) -> None:
+    """Answer the questions that make a bundle ready to hand over.
+
+    Each answer is saved at once, by default in PROJECT-annotations.json beside the project, so you
+    can stop and go on later. You see all text, redacted, before you agree to share it.
+
+    \b
+        recover-fast review --project ~/code/shop
+    """
+    if out.as_json or not (out.is_terminal and sys.stdin and sys.stdin.isatty()):
+        raise RecoverFastError(
+            "terminal_required",
+            "A review needs a person at a terminal, and has no JSON form.",
+            "Or fill in a copy of review/ANNOTATIONS.example.json from a bundle, and give it to"
+            " `build` as --annotations.",
+        )
+    from recover_fast.cli.views import recover
+    from recover_fast.cli.views.review import Interview
+    from recover_fast.recovery.review import open_review
+
+    opened = open_review(project, **request)
+    Interview(opened, out, again=again).run()
+    recover.show_review(opened, project, out)
+
+
+@click.command()
+@_with_project
 @click.option("--output", metavar="NEW", required=True, help="A new folder, outside the project.")
 @click.option(
     "--route", "routes", type=ROUTES, multiple=True, help="Write only this route's start prompt."
@@ -98,7 +131,7 @@ def build(out: Output, **request: Any) -> None:
     if out.as_json:
         out.document(built)
     else:
-        recover.show_built(built, request["annotations"], out)
+        recover.show_built(built, out)
 
 
 @click.command()
@@ -122,3 +155,28 @@ def verify(bundle: str, check_sources: bool, settings: "Settings", out: Output) 
         recover.show_verification(verification, bundle, out)
     if not verification.ok:
         raise click.exceptions.Exit(EXIT_FAILED)
+
+
+@click.command()
+@click.argument("sessions", metavar="[SESSION]...", nargs=-1)
+@click.option("--output", metavar="NEW", help="Write what survives as Markdown, in a new folder.")
+@with_output()
+@with_settings
+@no_cache
+@with_filters
+def salvage(sessions: tuple[str, ...], out: Output, **request: Any) -> None:
+    """Find what is left of sessions whose transcript is gone.
+
+    Looks in Claude Code's and Codex's prompt histories, indexes, subagents, forks and backups.
+
+    \b
+        recover-fast salvage --project ~/code/shop --output ~/salvaged
+    """
+    from recover_fast import salvaging
+    from recover_fast.cli.views.salvage import show_salvage
+
+    salvaged = salvaging.salvage(sessions=sessions, **request)
+    if out.as_json:
+        out.document(salvaged, compact=True)
+    else:
+        show_salvage(salvaged, sessions, out)

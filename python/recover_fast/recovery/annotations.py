@@ -31,8 +31,9 @@ from recover_fast.system.loose_json import load_json
 
 E = TypeVar("E", bound=Struct)
 
+APPROVED = {"human_reviewed": True, "share_approved": True}
+
 _Steps = Annotated[tuple[str, ...], Meta(max_length=terms.MOST_STEPS)]
-_APPROVALS = ("human_reviewed", "share_approved")
 _CHOICES = {
     "content_project": ContentProject,
     "mapping_status": MappingStatus,
@@ -109,6 +110,10 @@ class Annotations(Struct):
 
     def report(self, path: str, message: str) -> None:
         self.problems.append(AnnotationProblem(path, message))
+
+
+def is_approved(entry: object) -> bool:
+    return isinstance(entry, dict) and all(entry.get(key) is True for key in APPROVED)
 
 
 def member_path(section: str, key: str) -> str:
@@ -191,7 +196,7 @@ class _Reader:
                     into.report(f"{path}.code", "This gap must be closed; it cannot be accepted.")
 
     def report_unknown_keys(self, raw: dict[str, Any], shape: type[Struct], path: str) -> None:
-        for key in sorted(raw.keys() - {*shape.__struct_fields__, *_APPROVALS}):
+        for key in sorted(raw.keys() - {*shape.__struct_fields__, *APPROVED}):
             if not key.startswith("_"):
                 self._into.report(f"{path}.{key[:128]}", "Unknown key.")
 
@@ -251,8 +256,8 @@ class _Reader:
     ) -> E | None:
         """The entry, if it is approved and valid. One simply left unapproved is no mistake."""
         if isinstance(raw, dict):
-            withheld = [key for key in _APPROVALS if raw.get(key) is not True]
-            untouched = all(raw.get(key) is False for key in _APPROVALS)
+            withheld = [key for key in APPROVED if raw.get(key) is not True]
+            untouched = all(raw.get(key) is False for key in APPROVED)
             if withheld and (needs_approval or not untouched):
                 self._into.report(f"{path}.{withheld[0]}", "Must be `true` for the entry to count.")
             if withheld:

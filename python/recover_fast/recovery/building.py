@@ -85,7 +85,7 @@ def inspect(
         summary=summarise(findings, assessment, len(gathered.private.metadata)),
         conflicts=assessment.conflicts,
         gaps=assessment.gaps,
-        annotation_problems=gathered.problems,
+        annotation_problems=gathered.annotations.problems,
     )
 
 
@@ -134,6 +134,6 @@ def build(
         routes=chosen,
         summary=summarise(findings, assessment, len(gathered.private.metadata)),
         gaps=assessment.gaps,
-        annotation_problems=gathered.problems,
+        annotation_problems=gathered.annotations.problems,
         verification=verification,
     )

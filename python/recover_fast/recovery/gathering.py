@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from recover_fast.recovery.annotations import AnnotationProblem, Annotations, read_annotations
+from recover_fast.model import Transcript
+from recover_fast.recovery.annotations import Annotations, read_annotations
 from recover_fast.recovery.applying import apply_annotations
 from recover_fast.recovery.bundle.findings import Findings, Review, SourceScan
 from recover_fast.recovery.bundle.private import PrivateFindings, SearchedRoots, SourceMap
@@ -25,7 +26,11 @@ from recover_fast.system.settings import Settings
 class Gathered(Struct, frozen=True):
     findings: Findings
     private: PrivateFindings
-    problems: list[AnnotationProblem]
+    annotations: Annotations
+    transcripts: list[Transcript]
+    """In the order of the findings' rows."""
+    local_roots: tuple[str, ...]
+    """The folders whose paths are redacted from shared text."""
 
 
 def gather(
@@ -37,15 +42,9 @@ def gather(
 ) -> Gathered:
     limits, own = settings.recovery_limits, family.selected
     aliases = tuple(sorted(set(map(former_location, project_aliases))))
+    local = (roots.home, Home.current().path, *family.worktree_ids, *aliases, *every_root(roots))
     annotations = Annotations()
     if annotations_path is not None:
-        local = (
-            roots.home,
-            Home.current().path,
-            *family.worktree_ids,
-            *aliases,
-            *every_root(roots),
-        )
         annotations = read_annotations(annotations_path, limits.annotations_bytes, local)
 
     survey = take_survey(roots, settings)
@@ -98,7 +97,8 @@ def gather(
         source_map=source_map,
     )
     findings = apply_annotations(findings, source_map, annotations)
-    return Gathered(findings, private, annotations.problems)
+    transcripts = [item.evidence.transcript for item in selection]
+    return Gathered(findings, private, annotations, transcripts, local)
 
 
 def _select_metadata(

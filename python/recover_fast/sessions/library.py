@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from recover_fast.clients import ADAPTERS, client_named
 from recover_fast.errors import RecoverFastError
@@ -44,39 +44,50 @@ def recency(session: Session) -> float:
     return session.updated_at.timestamp() if session.updated_at else 0
 
 
+class Reference:
+    """An id, a start or end of one, or either after `CLIENT:`, as a person typed it."""
+
+    def __init__(self, text: str) -> None:
+        name, _, rest = text.partition(":")
+        self.client = client_named(name) if rest else None
+        self.wanted = (rest if self.client else text).strip().lower()
+
+    def fits(self, session_id: str) -> bool:
+        wanted, session_id = self.wanted, session_id.lower()
+        return bool(wanted) and (session_id.startswith(wanted) or session_id.endswith(wanted))
+
+
 def resolve(reference: str, settings: Settings) -> Session:
     """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path."""
     quiet = settings.without_warnings()  # Other sessions' troubles are not this one's.
     if os.path.isfile(reference):
         return _only(_sessions_at(reference, quiet), reference)
-    name, _, rest = reference.partition(":")
-    client = client_named(name) if rest else None
-    wanted = (rest if client else reference).strip().lower()
-
-    def fits(session_id: str) -> bool:
-        session_id = session_id.lower()
-        return bool(wanted) and (session_id.startswith(wanted) or session_id.endswith(wanted))
-
+    parsed = Reference(reference)
+    client, fits = parsed.client, parsed.fits
     found = catalog.find(settings, [client] if client else None)
     found.keep_sessions(fits)
     sessions = [s for s in sessions_in(found, quiet) if fits(s.id) and client in (None, s.client)]
-    return _only([s for s in sessions if s.id.lower() == wanted] or sessions, reference)
+    return _only([s for s in sessions if s.id.lower() == parsed.wanted] or sessions, reference)
 
 
 def short_ids(shown: Sequence[Session], everything: Iterable[Session]) -> list[str]:
     """For each of `shown`, a short reference that fits no other session."""
     ids = [session.id.lower() for session in everything]
     uses = Counter(ids)
+    short = shortest_ends(ids)
+    return [f"{s.client}:{s.id}" if uses[s.id.lower()] > 1 else short(s.id) for s in shown]
+
+
+def shortest_ends(ids: Iterable[str]) -> Callable[[str], str]:
+    """Gives, for one of these lower-case ids, a start or end of it that no other has."""
     ends = Counter(end for id in ids for end in {id[:_SHORT_ID], id[-_SHORT_ID:]})
 
-    def short(session: Session) -> str:
-        if uses[session.id.lower()] > 1:
-            return f"{session.client}:{session.id}"
-        both = (session.id[:_SHORT_ID], session.id[-_SHORT_ID:])
+    def short(id: str) -> str:
         # A leading dash would be taken for an option.
-        return next((e for e in both if ends[e.lower()] == 1 and e[0] != "-"), session.id)
+        both = (id[:_SHORT_ID], id[-_SHORT_ID:])
+        return next((end for end in both if ends[end.lower()] == 1 and end[0] != "-"), id)
 
-    return [short(session) for session in shown]
+    return short
 
 
 def _sessions_at(path: str, settings: Settings) -> list[Session]:

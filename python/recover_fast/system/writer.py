@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import itertools
 import os
 import sys
 import zlib
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from recover_fast import _native
 from recover_fast.errors import RecoverFastError
+from recover_fast.model import Stamp
 from recover_fast.system.acl import clear_acl
 from recover_fast.system.files import StrPath, current_stamp
 
@@ -50,6 +52,12 @@ def new_path(path: StrPath) -> str:
             "Create that folder, or choose one that exists.",
         )
     return target
+
+
+def unused_name(stem: str, suffix: str = "") -> str:
+    """`stem` and `suffix`, with a number between them if that name is taken."""
+    names = (f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in itertools.count(1))
+    return next(name for name in names if not os.path.lexists(name))
 
 
 class Stage:
@@ -99,6 +107,21 @@ def publish_file(path: StrPath, chunks: Iterable[bytes]) -> None:
         write_new(name, chunks)
         sync_path(name)
         rename_new(name, target)
+
+
+def replace_own(path: str, chunks: Iterable[bytes], read_as: Stamp) -> None:
+    """Put a new version of one of our own documents in its place, unless it has changed since."""
+    with _staging_name(path) as name:
+        write_new(name, chunks)
+        sync_path(name)
+        if current_stamp(path) != read_as:
+            raise RecoverFastError(
+                "output_changed",
+                f"Something else changed {path} in the meantime, and it was left as it is.",
+                "Close the other program, then try again.",
+            )
+        os.replace(name, path)
+        sync_path(os.path.realpath(os.path.dirname(path)))
 
 
 def replace_disposable(path: str, chunks: Iterable[bytes], *, keep_newest: int) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from itertools import count
+from typing import TYPE_CHECKING
 
 from recover_fast.cli.output import Output
 from recover_fast.cli.sources import carried_options
@@ -20,12 +20,26 @@ from recover_fast.recovery import (
     Verification,
 )
 from recover_fast.recovery.bundle import layout
-from recover_fast.recovery.bundle.gaps import rule_of
+from recover_fast.recovery.bundle.gaps import ACCEPTABLE, rule_of
 from recover_fast.recovery.bundle.prose import READINESS_MEANING
+from recover_fast.system.writer import unused_name
+
+if TYPE_CHECKING:
+    from recover_fast.recovery.review import Review
 
 _MOST_ROWS = 15
 _MOST_SUBJECTS = 4
 _PROJECT_OPTIONS = ("--project", "--project-alias", "--route")
+_ANSWERED = frozenset(
+    {
+        GapCode.UNREVIEWED,
+        GapCode.NO_OWNED_MAIN,
+        GapCode.DECISIONS_REJECTED,
+        GapCode.DECISIONS_MISSING,
+        GapCode.CONTINUATION_UNREVIEWED,
+    }
+)
+"""The gaps that `review` closes."""
 _DISCOVERY_WARNINGS = {
     "registry_unreadable": "The registry (.claude.json) could not be read.",
     "source_paths_skipped": "Links, special files or unreadable folders were passed over.",
@@ -83,14 +97,38 @@ def show_inspection(inspection: Inspection, project: str, out: Output) -> None:
     if inspection.summary.recovery_readiness is Readiness.STRUCTURAL_ONLY:
         out.next_step("See where your sessions ran", "discover", *carried_options())
         return
+    if _needs_answers(inspection.gaps):
+        _suggest_review(out)
+    options = carried_options(*_PROJECT_OPTIONS, "--annotations")
+    out.next_step("Build a bundle", "build", *options, "--output", _beside(project))
+
+
+def show_review(review: "Review", project: str, out: Output) -> None:
+    _show_standing(review.readiness, review.gaps, review.problems, out)
+    options = [*carried_options(*_PROJECT_OPTIONS), "--annotations", review.path]
+    if _needs_answers(review.gaps):
+        out.next_step("To go on", "review", *options)
+    else:
+        out.next_step("Build the bundle", "build", *options, "--output", _beside(project))
+
+
+def _needs_answers(gaps: Sequence[Gap]) -> bool:
+    return any(gap.blocking and gap.code in _ANSWERED | ACCEPTABLE for gap in gaps)
+
+
+def _suggest_review(out: Output) -> None:
+    options = carried_options("--project", "--project-alias", "--annotations")
+    out.next_step("Answer what only you can", "review", *options)
+
+
+def _beside(project: str) -> str:
     beside = f"{os.path.normpath(project)}-recovery"
     if os.path.basename(os.path.normpath(project)) in (".", ".."):
         beside = os.path.relpath(f"{os.path.abspath(project)}-recovery")
-    options = carried_options(*_PROJECT_OPTIONS, "--annotations")
-    out.next_step("Build a bundle", "build", *options, "--output", _unused(beside))
+    return unused_name(beside)
 
 
-def show_built(built: Built, annotations: str | None, out: Output) -> None:
+def show_built(built: Built, out: Output) -> None:
     out.line(f"Built and verified {built.output}")
     _show_outcome(built.summary, built.gaps, built.annotation_problems, out)
     readiness = built.summary.recovery_readiness
@@ -100,19 +138,11 @@ def show_built(built: Built, annotations: str | None, out: Output) -> None:
         out.line(f"Read {built.output}/share, then give the next agent that folder alone.")
         out.line("It begins at START_PROMPT.md, in the folder of your route.")
         _suggest_drift_check("Just before", built.output, out)
+    elif _needs_answers(built.gaps):
+        _suggest_review(out)
     else:
-        template = os.path.join(built.output, layout.ANNOTATIONS_TEMPLATE.path)
-        if annotations is None:
-            annotations = _unused(f"{built.output}-annotations", ".json")
-            out.line("Copy the review template, and fill it in:")
-            out.line(f"  {shell_command('cp', template, annotations)}", color="cyan")
-        else:
-            out.line(f"Edit {annotations}. For an entry that it lacks, see {template}")
-        out.next_step(
-            "Then build again",
-            *("build", *carried_options(*_PROJECT_OPTIONS), "--annotations", annotations),
-            *("--output", _unused(built.output)),
-        )
+        options = carried_options(*_PROJECT_OPTIONS, "--annotations")
+        out.next_step("Then build again", "build", *options, "--output", unused_name(built.output))
 
 
 def show_verification(verification: Verification, bundle: str, out: Output) -> None:
@@ -165,8 +195,18 @@ def _show_outcome(
         counts.append(plural(summary.conflicts, "conflict"))
     if counts:
         out.line(f"{', '.join(counts)}.")
-    _show_readiness(summary.recovery_readiness, out)
-    if blocking := [gap for gap in gaps if gap.blocking and gap.code != GapCode.NOT_READY]:
+    _show_standing(summary.recovery_readiness, gaps, problems, out)
+
+
+def _show_standing(
+    readiness: Readiness, gaps: Sequence[Gap], problems: Sequence[AnnotationProblem], out: Output
+) -> None:
+    _show_readiness(readiness, out)
+    # With no session, there is nothing yet for a person to answer.
+    passed_over = _ANSWERED if readiness is Readiness.STRUCTURAL_ONLY else frozenset()
+    if blocking := [
+        g for g in gaps if g.blocking and g.code not in {GapCode.NOT_READY, *passed_over}
+    ]:
         out.heading("In the way")
         for gap in blocking:
             for line in _explained(gap):
@@ -192,7 +232,8 @@ def _explained(gap: Gap) -> Iterator[str]:
     if len(subjects) > _MOST_SUBJECTS:
         named += f" and {len(subjects) - _MOST_SUBJECTS:,} more"
     yield f"  {rule.meaning}{f' ({named})' if named else ''}"
-    yield f"    {rule.remedy}"
+    if gap.code not in _ANSWERED:
+        yield f"    {rule.remedy}"
 
 
 def _table(
@@ -201,8 +242,3 @@ def _table(
     out.table(header, rows[:_MOST_ROWS], right=right)
     if len(rows) > _MOST_ROWS:
         out.line(f"  and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
-
-
-def _unused(stem: str, suffix: str = "") -> str:
-    names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))

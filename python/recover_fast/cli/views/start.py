@@ -78,14 +78,11 @@ def show_guidance(guidance: Guidance, out: Output) -> None:
         build = ("build", *project, "--route", route)
         out.next_step("1. Find the project", "discover", *carried_options())
         out.next_step("2. See what survives of it", "inspect", *project)
-        out.next_step("3. Build a first bundle", *build, "--output", "DRAFT")
-        out.next_step(
-            "4. Fill in a copy of DRAFT/review/ANNOTATIONS.example.json, and build again",
-            *(*build, "--annotations", "COPY", "--output", "BUNDLE"),
-        )
+        out.next_step("3. Answer what only you can", "review", *project, "--annotations", "FILE")
+        out.next_step("4. Build the bundle", *build, "--annotations", "FILE", "--output", "BUNDLE")
         out.next_step(
             "5. Check it, then give BUNDLE/share to the next agent",
-            *("verify", "--bundle", "BUNDLE", "--check-sources"),
+            *("verify", "--bundle", "BUNDLE", "--check-sources", *out.shared_options),
         )
     if not guidance.installation_ready:
         out.next_step("First see what this installation lacks", "doctor")

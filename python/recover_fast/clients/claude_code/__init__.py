@@ -39,10 +39,8 @@ _IS_PROMPT = (
     ~where("isCompactSummary", True),
     ~starts_with(_TEXT, "<", "[Request interrupted"),
 )
-_FILE_NAME = (
-    r"(?i)(?:agent-(?P<agent>\w[\w-]*)|(?P<session>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}))"
-    r"\.jsonl"
-)
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_FILE_NAME = rf"(?i)(?:agent-(?P<agent>\w[\w-]*)|(?P<session>{UUID}))\.jsonl"
 
 
 class ClaudeFacts(Facts, frozen=True):

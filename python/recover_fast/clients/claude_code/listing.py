@@ -1,6 +1,5 @@
 """What a listing knows of Claude Code sessions beyond each one's own transcript."""
 
-import contextlib
 import os
 
 from msgspec import Struct
@@ -32,9 +31,16 @@ def complete(sessions: list[Session]) -> list[Session]:
 def _apply_title_file(session: Session) -> None:
     path = f"{session.path.removesuffix('.jsonl')}{os.sep}custom-title.json"
     if os.access(path, os.F_OK):  # Mostly absent, and asking is cheaper than an exception.
-        with contextlib.suppress(OSError, ValueError):
-            title = load_json(read_regular(path, MIB).data, _TitleFile).custom_title
-            session.title = title[:TITLE_CHARACTERS] or session.title
+        session.title = stored_title(path) or session.title
+
+
+def stored_title(path: str) -> str:
+    """The title in a `custom-title.json`. Empty if it cannot be read."""
+    try:
+        stored: _TitleFile = load_json(read_regular(path, MIB).data, _TitleFile)
+    except (OSError, ValueError):
+        return ""
+    return stored.custom_title[:TITLE_CHARACTERS]
 
 
 def _link_unmarked_forks(family: list[Session]) -> None:

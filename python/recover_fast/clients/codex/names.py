@@ -27,14 +27,16 @@ def with_names(sessions: list[Session], settings: Settings) -> list[Session]:
     return sessions
 
 
+def database_path(home: str, name: str, settings: Settings) -> str:
+    return os.path.join(settings.home.variables.get("CODEX_SQLITE_HOME") or home, f"{name}.sqlite")
+
+
 def _names(home: str, settings: Settings) -> dict[str, str]:
     names: dict[str, str] = {}
     index = os.path.join(home, "session_index.jsonl")
-    database = os.path.join(
-        settings.home.variables.get("CODEX_SQLITE_HOME") or home, "state_5.sqlite"
-    )
+    database = database_path(home, "state_5", settings)
     context = ReadContext(settings)
-    for path, read in ((index, _from_index), (database, _from_database)):
+    for path, read in ((index, indexed_names), (database, _from_database)):
         try:
             names |= read(path, context) if os.path.exists(path) else {}
         except (OSError, ValueError) as error:
@@ -42,7 +44,7 @@ def _names(home: str, settings: Settings) -> dict[str, str]:
     return names
 
 
-def _from_index(path: str, context: ReadContext) -> dict[str, str]:
+def indexed_names(path: str, context: ReadContext) -> dict[str, str]:
     return {line.id: line.thread_name or "" for _, line in context.records(path, _IndexLine)}
 
 

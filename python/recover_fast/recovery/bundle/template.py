@@ -1,5 +1,6 @@
 """The annotations file that a person starts from. Nothing in it is approved."""
 
+from collections.abc import Callable
 from typing import Any
 
 from recover_fast.recovery.bundle.derived import Gap, ReviewItem
@@ -16,7 +17,7 @@ from recover_fast.recovery.bundle.terms import (
 PLACEHOLDER = "REPLACE_ME"
 """Text that still holds this word is refused, approved or not."""
 
-_UNAPPROVED = {"human_reviewed": False, "share_approved": False}
+UNAPPROVED = {"human_reviewed": False, "share_approved": False}
 _HOW_TO = (
     "Copy this file out of the bundle, edit the copy, and build again with --annotations.",
     "An entry counts only when human_reviewed and share_approved are both true.",
@@ -30,10 +31,7 @@ _HOW_TO = (
 def annotations_template(
     mains: list[ReviewItem], gaps: list[Gap], sources: SourceMap
 ) -> dict[str, Any]:
-    # An alias can name another file in the next build, so the template uses hashes and paths.
-    paths = {item.diagnostic_id: item.source_path for item in sources.source_diagnostics}
-    paths |= {item.transcript_id: item.source_path for item in sources.transcripts}
-    hashes = {item.transcript_id: item.sha256 for item in sources.transcripts}
+    lasting = lasting_subjects(sources)
     return {
         "schema_version": SCHEMA_VERSION,
         "_note": _HOW_TO,
@@ -45,7 +43,7 @@ def annotations_template(
         },
         "decisions": [
             {
-                **_UNAPPROVED,
+                **UNAPPROVED,
                 "summary": f"{PLACEHOLDER}: what was decided, and why",
                 "status": DecisionStatus.UNVERIFIED,
                 "confidence": Confidence.UNRESOLVED,
@@ -54,30 +52,36 @@ def annotations_template(
             }
         ],
         "continuation": {
-            **_UNAPPROVED,
+            **UNAPPROVED,
             "objective": f"{PLACEHOLDER}: what the next agent should achieve",
             "next_steps": [],
             "blocked_by": [],
         },
         "known_gaps": [],
         "accepted_gaps": [
-            {
-                **_UNAPPROVED,
-                "_note": paths.get(subject, "the whole scan"),
-                "code": gap.code,
-                "subject": hashes.get(subject) or paths.get(subject, subject),
-            }
+            {**UNAPPROVED, "_note": place, "code": gap.code, "subject": subject}
             for gap in gaps
             if gap.code in ACCEPTABLE and (gap.blocking or gap.status == "accepted")
-            for subject in gap.subjects
+            for subject, place in map(lasting, gap.subjects)
         ],
     }
+
+
+def lasting_subjects(sources: SourceMap) -> Callable[[str], tuple[str, str]]:
+    """An alias can name another file in the next build. This gives its hash or path, and place."""
+    paths = {item.diagnostic_id: item.source_path for item in sources.source_diagnostics}
+    paths |= {item.transcript_id: item.source_path for item in sources.transcripts}
+    hashes = {item.transcript_id: item.sha256 for item in sources.transcripts}
+    return lambda alias: (
+        hashes.get(alias) or paths.get(alias, alias),
+        paths.get(alias, "the whole scan"),
+    )
 
 
 def _ownership(item: ReviewItem) -> dict[str, Any]:
     time = item.started_at or "unknown time"
     return {
-        **_UNAPPROVED,
+        **UNAPPROVED,
         "_note": f"{item.client} session of {time}: {item.source_path}",
         "content_project": ContentProject.UNKNOWN,
         "mapping_status": MappingStatus.UNRESOLVED,

@@ -1,0 +1,65 @@
+"""Lost sessions on a terminal."""
+
+import os
+
+from recover_fast.cli.output import Output
+from recover_fast.cli.sources import carried_options
+from recover_fast.cli.text import age, clip, folder_name, plural
+from recover_fast.clients.remains import RemnantKind
+from recover_fast.salvaging import LostSession, Salvage
+from recover_fast.sessions.library import shortest_ends
+from recover_fast.system.writer import unused_name
+
+_MOST_ROWS = 30
+_FILTERS = ("--client", "--project", "--since", "--until")
+_BEST = {
+    RemnantKind.BACKUP_COPY: "a copy",
+    RemnantKind.DISPLAY_CACHE: "replies",
+    RemnantKind.FORK: "a fork",
+    RemnantKind.SUBAGENT: "subagents",
+    RemnantKind.TOOL_RESULT: "outputs",
+    RemnantKind.FILE_BACKUP: "files",
+}
+
+
+def show_salvage(salvage: Salvage, references: tuple[str, ...], out: Output) -> None:
+    sessions = salvage.sessions
+    if not sessions:
+        out.line("No remains of a lost Claude Code or Codex session were found.")
+        out.next_step(
+            "To see the sessions that still have a transcript", "list", *out.shared_options
+        )
+        return
+    shown = sessions[: _MOST_ROWS if out.is_terminal else None]
+    short = shortest_ends([session.id for session in sessions])
+    rows = [
+        (
+            short(session.id),
+            session.client,
+            clip(folder_name(session.cwd), 20),
+            age(session.updated_at),
+            _survivors(session),
+            session.title or "(untitled)",
+        )
+        for session in shown
+    ]
+    out.table(("Id", "Client", "Project", "Age", "Survives", "Title"), rows, right=(3,), fit=True)
+    if len(shown) < len(sessions):
+        out.line(f"  and {len(sessions) - len(shown):,} more; --json lists them all")
+    out.line()
+    if salvage.output:
+        out.line(f"Wrote {plural(len(sessions), 'session')}, which only you can read. Begin at:")
+        out.line(f"  {os.path.join(salvage.output, 'README.md')}")
+    else:
+        out.next_step(
+            "To write what survives as Markdown",
+            *("salvage", *references, *carried_options(*_FILTERS)),
+            *("--output", unused_name("salvaged")),
+        )
+
+
+def _survivors(session: LostSession) -> str:
+    kinds = {remains.kind for remains in session.remains}
+    parts = [plural(len(session.prompts), "prompt")] * bool(session.prompts)
+    parts += [words for kind, words in _BEST.items() if kind in kinds]
+    return ", ".join(parts[:2]) + " …" * (len(parts) > 2) or "no text"
