@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 import msgspec
 
-from benches import homes, recovery, scan
+from benches import files, finding, homes, recovery, scan
 from benches.benchmark import Benchmark
 from benches.measure import race
 from benches.report import Comparison, Machine, Report, describe
 
-BENCHMARKS = (scan.BENCHMARK, recovery.BENCHMARK)
+BENCHMARKS = (scan.BENCHMARK, *finding.BENCHMARKS, recovery.BENCHMARK, files.BENCHMARK)
 DEFAULT_DATA = Path(__file__).resolve().parents[1] / ".benchmarks" / "homes"
 
 Command = Callable[..., None]

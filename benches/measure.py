@@ -33,6 +33,8 @@ class Contender(Struct, frozen=True):
     check: Callable[[bytes], None]
     """Given the standard output; raises `WrongAnswerError`."""
     ours: bool = False
+    warm_cache: bool = False
+    """Run it once beforehand in the same HOME, so that it finds its own cache filled."""
 
 
 class Cost(Struct, frozen=True):
@@ -87,14 +89,15 @@ def _run(contender: Contender, mode: str) -> Run:
         home, output = Path(scratch, "home"), Path(scratch, "stdout")
         home.mkdir()
         argv = [f"{scratch}/new" if word == NEW_PATH else word for word in contender.argv]
-        launched = subprocess.run(
-            [*LAUNCHER, mode, str(output), *argv],
-            env={"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"},
-            cwd=scratch,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=True,
-        )
+        for _ in range(1 + contender.warm_cache):
+            launched = subprocess.run(
+                [*LAUNCHER, mode, str(output), *argv],
+                env={"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"},
+                cwd=scratch,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+            )
         run = msgspec.json.decode(launched.stdout, type=Run)
         printed = output.read_bytes()
     if run.exit_code:
