@@ -8,12 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from recover_fast.errors import RecoverFastError as RecoverFastError
+    from recover_fast.mending.slimming import SlimReport as SlimReport
+    from recover_fast.mending.slimming import slim as slim
+    from recover_fast.mending.undoing import copy_originals as copy_originals
+    from recover_fast.mending.undoing import forget_changes as forget_changes
+    from recover_fast.mending.undoing import list_changes as list_changes
+    from recover_fast.mending.undoing import undo as undo
     from recover_fast.model import Client as Client
     from recover_fast.model import Event as Event
     from recover_fast.model import EventKind as EventKind
     from recover_fast.model import Kind as Kind
     from recover_fast.model import Session as Session
     from recover_fast.model import Status as Status
+    from recover_fast.rebuilding.files import Rebuilt as Rebuilt
+    from recover_fast.rebuilding.files import file_history as file_history
+    from recover_fast.rebuilding.files import rebuild_files as rebuild_files
+    from recover_fast.rebuilding.results import RebuiltFile as RebuiltFile
     from recover_fast.recovery import Readiness as Readiness
     from recover_fast.recovery import Route as Route
     from recover_fast.recovery import Sources as Sources
@@ -23,6 +33,9 @@ if TYPE_CHECKING:
     from recover_fast.recovery import guide as guide
     from recover_fast.recovery import inspect as inspect
     from recover_fast.recovery import verify as verify
+    from recover_fast.recovery.review import open_review as open_review
+    from recover_fast.salvaging import LostSession as LostSession
+    from recover_fast.salvaging import salvage as salvage
     from recover_fast.searching.hits import Hit as Hit
     from recover_fast.searching.hits import search as search
     from recover_fast.sessions.conversation import OpenSession as OpenSession
@@ -37,7 +50,11 @@ if TYPE_CHECKING:
 # Loaded on first use, because every run of the command imports this module.
 _EXPORTS = {
     "errors": ("RecoverFastError",),
+    "mending.slimming": ("SlimReport", "slim"),
+    "mending.undoing": ("copy_originals", "forget_changes", "list_changes", "undo"),
     "model": ("Client", "Event", "EventKind", "Kind", "Session", "Status"),
+    "rebuilding.files": ("Rebuilt", "file_history", "rebuild_files"),
+    "rebuilding.results": ("RebuiltFile",),
     "recovery": (
         "Readiness",
         "Route",
@@ -49,6 +66,8 @@ _EXPORTS = {
         "inspect",
         "verify",
     ),
+    "recovery.review": ("open_review",),
+    "salvaging": ("LostSession", "salvage"),
     "searching.hits": ("Hit", "search"),
     "sessions.conversation": ("OpenSession", "open_session"),
     "sessions.filters": ("Filters",),

@@ -1,5 +1,8 @@
 """The one exception that recover-fast raises on purpose."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class RecoverFastError(Exception):
     """A request that was refused or could not be met.
@@ -25,3 +28,11 @@ class RecoverFastError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}"
+
+
+@contextlib.contextmanager
+def refusing_os_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RecoverFastError.from_os_error(error) from error

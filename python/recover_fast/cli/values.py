@@ -1,4 +1,4 @@
-"""Clients and times, as people type them."""
+"""Clients, times and sizes, as people type them."""
 
 import contextlib
 import re
@@ -39,7 +39,7 @@ def parse_time(typed: str, option: str, *, day_at: time = time.min) -> datetime:
     """A date, a date and time, or a span before now. Local unless it names a zone."""
     text = " ".join(typed.lower().replace(",", " ").split())
     with contextlib.suppress(ValueError, OverflowError, OSError):
-        if span := _span(text):
+        if (span := _span(text)) is not None:
             return (datetime.now() - span).astimezone()
         day = _day(text, option)
         found = datetime.combine(day, day_at) if day else datetime.fromisoformat(text.upper())
@@ -48,6 +48,15 @@ def parse_time(typed: str, option: str, *, day_at: time = time.min) -> datetime:
         f"{typed!r} is not a time. Try 2027-01-31, '2027-01-31 14:00', yesterday or 3d.",
         param_hint=option,
     )
+
+
+def parse_size(typed: str, option: str) -> int:
+    """Bytes, or a number of kB, MB, GB or TB (powers of 1,000) or of KiB and so on (of 1,024)."""
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgt])(i?))?b?", typed.strip().lower())
+    if not match:
+        raise click.BadParameter(f"{typed!r} is not a size. Try 50MB or 1.5GB.", param_hint=option)
+    power = " kmgt".index(match[2] or " ")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
 
 
 def _client(name: str) -> Client:

@@ -6,8 +6,8 @@ offset. Codex goes by the offset alone, so each is worked out afresh from its or
 
 import os
 import sys
-from collections.abc import Collection, Iterable
-from functools import cached_property, partial
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from typing import Annotated
 
 import msgspec
@@ -76,22 +76,54 @@ class Forks:
         `content` is chunks of whole lines, and is read twice if there are forks. Records that stay
         must keep their ordinals.
         """
-        pending, planned = [(path, stamp, content)], {path}
-        while pending:
-            path, stamp, content = pending.pop()
-            replace_content(plan, path, stamp, content)
-            if self._cache:
-                self._cache.forget(plan, path)
-            forks = [fork for fork in self.of(path) if fork.path not in planned]
-            offsets = offsets_of({fork.ordinal for fork in forks}, content)
-            for fork in forks:
-                if (offset := offsets[fork.ordinal]) != fork.offset:
-                    planned.add(fork.path)
-                    pending.append((fork.path, fork.stamp, self._pointed_at(fork, offset)))
+        self._replace_each(plan, {path: (stamp, content)}, {})
 
-    def _pointed_at(self, fork: Fork, offset: int) -> Edited:
-        edits = dict.fromkeys(range(_HEADER_LINES), partial(with_base_offset, offset=offset))
-        return Edited(fork.path, CodexFacts, self._settings, edits, repair=True)
+    def replace_together(self, plan: Plan, edited: Mapping[str, tuple[Stamp, Edited]]) -> None:
+        """As `replace`, for rollouts that may be forks of one another. Their `edits` are ours."""
+        self._replace_each(plan, dict(edited), {path: e for path, (_, e) in edited.items()})
+
+    def below(self, path: str) -> list[str]:
+        """A rollout's forks, theirs, and so on, each after its base."""
+        paths, seen = [path], {path}
+        for base in paths:
+            paths += [fork.path for fork in self.of(base) if fork.path not in seen]
+            seen.update(fork.path for fork in self.of(base))
+        return paths[1:]
+
+    def forget_display(self, plan: Plan, path: str) -> None:
+        if self._cache:
+            self._cache.forget(plan, path)
+
+    def _replace_each(
+        self,
+        plan: Plan,
+        pending: dict[str, tuple[Stamp, Iterable[bytes]]],
+        edited: Mapping[str, Edited],
+    ) -> None:
+        below = {path: self.below(path) for path in pending}
+        planned = set()
+        # A base has more below it than any of its forks, so it is settled before them.
+        for top in sorted(below, key=lambda path: len(below[path]), reverse=True):
+            for path in (top, *below[top]):
+                if path not in pending:
+                    continue
+                stamp, content = pending.pop(path)
+                planned.add(path)
+                replace_content(plan, path, stamp, content)
+                self.forget_display(plan, path)
+                forks = [fork for fork in self.of(path) if fork.path not in planned]
+                offsets = offsets_of({fork.ordinal for fork in forks}, content)
+                for fork in forks:
+                    if (offset := offsets[fork.ordinal]) != fork.offset:
+                        pending[fork.path] = fork.stamp, self._pointed_at(fork, offset, edited)
+
+    def _pointed_at(self, fork: Fork, offset: int, edited: Mapping[str, Edited]) -> Edited:
+        def edit(record: bytes) -> bytes:
+            is_header = b'"history_base"' in record
+            return with_base_offset(repair_json(record), offset) if is_header else record
+
+        content = edited.get(fork.path) or Edited(fork.path, CodexFacts, self._settings)
+        return structs.replace(content, edits=dict.fromkeys(range(_HEADER_LINES), edit))
 
     @cached_property
     def _cache(self) -> DisplayCache | None:

@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp
 from recover_fast.system.journal import preparing
@@ -33,26 +33,23 @@ def apply(
 ) -> Change:
     """Make all of the plan's steps, or raise RecoverFastError having made none."""
     journal = Journal()
-    try:
-        with journal.locked():
-            _settle_and_tell(journal, settings)
-            plan = preparing.with_new_logs(plan)
-            preparing.check_plan(plan, usage())
-            change = _outline(plan, undoes)
-            try:
-                journal.record(change, Phase.PREPARING)
-                preparing.stage_files(plan, change, journal.store)
-                preparing.check_plan(plan, usage())  # Staging may have taken minutes.
-                _make(plan, change, journal)
-            except BaseException:
-                with contextlib.suppress(OSError, RecoverFastError):  # The next run tries again.
-                    _settle(journal)
-                raise
-            with contextlib.suppress(OSError):  # Likewise.
-                _finish(change, journal)
-            return change
-    except OSError as error:
-        raise RecoverFastError.from_os_error(error) from error
+    with refusing_os_errors(), journal.locked():
+        _settle_and_tell(journal, settings)
+        plan = preparing.with_new_logs(plan)
+        preparing.check_plan(plan, usage())
+        change = _outline(plan, undoes)
+        try:
+            journal.record(change, Phase.PREPARING)
+            preparing.stage_files(plan, change, journal.store)
+            preparing.check_plan(plan, usage())  # Staging may have taken minutes.
+            _make(plan, change, journal)
+        except BaseException:
+            with contextlib.suppress(OSError, RecoverFastError):  # The next run tries again.
+                _settle(journal)
+            raise
+        with contextlib.suppress(OSError):  # Likewise.
+            _finish(change, journal)
+        return change
 
 
 def settle(settings: Settings) -> None:
@@ -60,13 +57,9 @@ def settle(settings: Settings) -> None:
     journal = Journal()
     if journal.phase() is None:
         return
-    try:
-        with journal.locked(wait=False):
-            _settle_and_tell(journal, settings)
-    except BlockingIOError:
-        return  # It is still under way.
-    except OSError as error:
-        raise RecoverFastError.from_os_error(error) from error
+    # If it is locked, the change is still under way.
+    with refusing_os_errors(), contextlib.suppress(BlockingIOError), journal.locked(wait=False):
+        _settle_and_tell(journal, settings)
 
 
 def _outline(plan: Plan, undoes: str | None) -> Change:
@@ -76,7 +69,7 @@ def _outline(plan: Plan, undoes: str | None) -> Change:
         command=plan.command,
         summary=plan.summary,
         undoes=undoes,
-        files=[FileRecord(step.path, step.action) for step in plan.files],
+        files=[FileRecord(step.path, step.action, shared=step.shared) for step in plan.files],
         moves=[MoveRecord(step.path, step.target) for step in plan.moves],
         new_folders=preparing.missing_folders(plan),
         spent_folders=sorted(filter(os.path.isdir, set(plan.spent_folders)), reverse=True),

@@ -31,6 +31,7 @@ class FileRecord(Struct, omit_defaults=True):
     after: Version | None = None
     store: str | None = None
     """The store that holds `before`, if not the journal's own."""
+    shared: bool = False
 
 
 class TailRecord(Struct, frozen=True):

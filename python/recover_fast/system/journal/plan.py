@@ -52,6 +52,8 @@ class FileStep(Struct, frozen=True):
     """None to delete it."""
     check: Callable[[str], None] | None = None
     kept: Kept | None = None
+    shared: bool = False
+    """A shared log that is new."""
 
     @property
     def action(self) -> Action:

@@ -61,7 +61,7 @@ def with_new_logs(plan: Plan) -> Plan:
         if not os.path.lexists(path):
             lines = [step.data for step in plan.tails if step.path == path]
             plan.tails = [step for step in plan.tails if step.path != path]
-            plan.create(path, lines.copy)
+            plan.files.append(FileStep(path, None, lines.copy, shared=True))
     return plan
 
 

@@ -32,7 +32,7 @@ class Transactions(contextlib.ExitStack):
         for record in reversed(records):
             with _refusing(record.database):
                 database = self._connection(record.database)
-                if stands(database, record):
+                if _stands(database, record):
                     for step in reversal(record):
                         _run(database, step)
 
@@ -68,7 +68,15 @@ def reversal(record: RowRecord) -> list[RowStep]:
             return [step(Action.CLEAR_ROWS, key, {})]
 
 
-def stands(database: sqlite3.Connection, record: RowRecord) -> bool:
+def has_moved_on(database: sqlite3.Connection, record: RowRecord) -> bool:
+    """Whether reversing the record would overwrite what something else has put in its rows."""
+    if _stands(database, record):
+        return False
+    now = _select(database, record.table, _key_after(record), record.after)
+    return now not in ([], record.before)
+
+
+def _stands(database: sqlite3.Connection, record: RowRecord) -> bool:
     """Whether the rows are as the record left them."""
     match record.action:
         case Action.INSERT_ROW:

@@ -1,0 +1,61 @@
+"""The command that makes sessions smaller."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings
+from recover_fast.cli.output import Output
+
+if TYPE_CHECKING:
+    from recover_fast.sessions.filters import Filters
+    from recover_fast.system.settings import Settings
+
+
+@click.command()
+@click.argument("references", metavar="[SESSION]...", nargs=-1)
+@click.option("--larger-than", metavar="SIZE", help="Every session over SIZE, such as 50MB.")
+@click.option("--apply", is_flag=True, help="Do it. Without this, only show what would be saved.")
+@with_output()
+@with_settings
+@no_cache
+@with_filters
+def slim(
+    references: tuple[str, ...],
+    larger_than: str | None,
+    apply: bool,
+    filters: "Filters | None",
+    settings: "Settings",
+    out: Output,
+) -> None:
+    """Shrink bloated sessions, keeping the conversation as it is.
+
+    Drops only what Claude Code or Codex does not need: progress records, request logs, replayed
+    lines, and repeated images and history. The original is kept, compressed, for `undo`.
+
+    \b
+        recover-fast slim --larger-than 50MB
+    """
+    from recover_fast.cli.values import parse_size
+    from recover_fast.cli.views.slim import show_slim
+    from recover_fast.mending import slimming
+
+    size = None if larger_than is None else parse_size(larger_than, "--larger-than")
+    report = slimming.slim(
+        *references, larger_than=size, filters=filters, apply=apply, settings=settings
+    )
+    if out.as_json:
+        out.document(report)
+    else:
+        show_slim(report, [*references, *_choosing_options()], out)
+    if not report.ok:
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
+def _choosing_options() -> list[str]:
+    """The options of this run that choose sessions, as they were typed."""
+    given = click.get_current_context().params
+    typed = [("client", client) for client in given["clients"]]
+    typed += [(name, given[name]) for name in ("larger_than", "project", "since", "until")]
+    return [f"--{name.replace('_', '-')}={value}" for name, value in typed if value is not None]

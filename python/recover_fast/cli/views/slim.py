@@ -1,0 +1,85 @@
+"""Where sessions' bytes are, and what slimming saves."""
+
+from collections import Counter
+
+from recover_fast.cli.output import Output
+from recover_fast.cli.text import plural, size
+from recover_fast.clients.slimming import Part
+from recover_fast.mending.slimming import SlimmedSession, SlimReport
+
+_SESSIONS_SHOWN = 20
+_PARTS = {
+    Part.MESSAGES: ("Prompts, replies and tool calls", ""),
+    Part.TOOL_RESULTS: ("Tool results", "second copies of images"),
+    Part.COMPACTIONS: ("Compactions", "old copies of images and prompts"),
+    Part.PROGRESS: ("Progress records", ""),
+    Part.REQUEST_LOG: ("Request log", ""),
+    Part.REPLAYED: ("Replayed lines", ""),
+    Part.OTHER: ("Context and bookkeeping", ""),
+}
+
+
+def show_slim(report: SlimReport, choice: list[str], out: Output) -> None:
+    if not report.sessions:
+        out.line("No session of Claude Code or Codex is that large.")
+        out.next_step("To see their sizes", "list", *out.shared_options)
+        return
+    _show_sessions(report.sessions, out)
+    _show_parts(report.sessions, out)
+    left = [(session, session.left) for session in report.sessions if session.left]
+    if left:
+        out.heading("Left as they are")
+        for _, why in left:
+            out.line(f"  {why.message}")
+    out.line()
+    if damaged := [session.path for session, why in left if why.code == "transcript_damaged"]:
+        out.next_step("To mend the damage first", "repair", *damaged, *out.shared_options)
+    _show_outcome(report, choice, out)
+
+
+def _show_sessions(sessions: list[SlimmedSession], out: Output) -> None:
+    by_gain = sorted(sessions, key=lambda session: session.saved_bytes, reverse=True)
+    rows = [
+        (s.client, s.id, size(s.bytes), size(s.bytes - s.saved_bytes), s.title or "")
+        for s in by_gain[:_SESSIONS_SHOWN]
+    ]
+    out.table(("Client", "Session", "Size", "Slimmed", "Title"), rows, right=(2, 3), fit=True)
+    if len(sessions) > len(rows):
+        out.line(f"  and {len(sessions) - len(rows):,} more; --json has them all")
+
+
+def _show_parts(sessions: list[SlimmedSession], out: Output) -> None:
+    sizes: Counter[Part] = Counter()
+    saved: Counter[Part] = Counter()
+    for weight in (weight for session in sessions for weight in session.parts):
+        sizes[weight.part] += weight.bytes
+        saved[weight.part] += weight.saved_bytes
+    rows = [
+        (
+            _PARTS[part][0],
+            size(total),
+            *((size(saved[part]), _PARTS[part][1]) if saved[part] else ("-", "")),
+        )
+        for part, total in sizes.most_common()
+    ]
+    if rows:
+        out.heading("Where the bytes are")
+        out.table(("Part", "Size", "Spare", ""), rows, right=(1, 2))
+
+
+def _show_outcome(report: SlimReport, choice: list[str], out: Output) -> None:
+    if not report.saved_bytes:
+        out.line(
+            "Nothing was changed." if any(s.left for s in report.sessions) else "Nothing is spare."
+        )
+        return
+    count = sum(1 for session in report.sessions if session.saved_bytes and not session.left)
+    share = report.saved_bytes * 100 // report.bytes
+    gain = f"{size(report.saved_bytes)} ({share}%) from {plural(count, 'session')}"
+    if report.change:
+        out.line(f"Dropped {gain}. The originals are in the journal, compressed.", bold=True)
+        out.next_step("To take it back", "undo", report.change, "--apply")
+        out.next_step("To free their space as well", "undo", "--forget", report.change)
+    else:
+        out.line(f"Would drop {gain}. Nothing has been touched.", bold=True)
+        out.next_step("To go ahead", "slim", *choice, *out.shared_options, "--apply")

@@ -1,0 +1,130 @@
+"""What the clients' slimming rules share: weighing a transcript, and the edits that result."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from enum import StrEnum
+from typing import Any, TypeVar
+
+import msgspec
+
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Reading
+from recover_fast.system.editing import Edit, Edited, require_whole
+from recover_fast.system.folds import Facts
+from recover_fast.system.native import RecordStream
+from recover_fast.system.settings import Settings
+
+T = TypeVar("T")
+
+Trim = Callable[[int, Any], bool]
+"""Given a record's number and its decoded JSON, alters that and says whether it did.
+
+It is called in file order to weigh the gain, and must decide the same when called again to write.
+"""
+
+
+class Part(StrEnum):
+    MESSAGES = "messages"
+    TOOL_RESULTS = "tool_results"
+    COMPACTIONS = "compactions"
+    PROGRESS = "progress"
+    REQUEST_LOG = "request_log"
+    REPLAYED = "replayed"
+    OTHER = "other"
+
+
+class Slimming:
+    """One transcript's bytes by part, and which of them its client can do without."""
+
+    def __init__(self, path: str, facts: type[Facts], settings: Settings) -> None:
+        self.path = path
+        self.sizes: Counter[Part] = Counter()
+        self.spare: Counter[Part] = Counter()
+        self.reading = Reading(None, 0, 0, 0)
+        self.dropped = bytearray()
+        """By record number, 1 for each that goes."""
+        self.edits: dict[int, Edit] = {}
+        self._trims: dict[int, Trim] = {}
+        self._facts = facts
+        self._settings = settings
+
+    def survey(self, shape: type[T]) -> Iterator[tuple[int, bytes, T]]:
+        """Every record, with its number. Refuses at the end unless the file is sound."""
+        decoder = msgspec.json.Decoder(shape)
+        stream = RecordStream(self.path, self._facts, self._settings)
+        for lines, numbers in stream:
+            try:
+                records = decoder.decode_lines(lines)
+            except (msgspec.DecodeError, RecursionError) as error:
+                raise self._damaged("has a record of an unexpected shape") from error
+            self.dropped += bytes(len(numbers))
+            yield from zip(numbers, lines.split(b"\n"), records, strict=False)
+        self.reading = stream.reading()
+        require_whole(self.path, self.reading)
+        # A rewrite would mend such lines, and so change what resume loads.
+        if self.reading.faults and self.reading.faults.bad_lines:
+            raise self._damaged("has damaged lines")
+
+    def records(self, wanted: Mapping[int, object]) -> Iterator[tuple[int, bytes]]:
+        """Reads the file again for the records of these numbers, as they are stored."""
+        stream = RecordStream(self.path, self._facts, self._settings, repair=False)
+        for lines, numbers in stream if wanted else ():
+            if not wanted.keys().isdisjoint(numbers):
+                pairs = zip(numbers, lines.split(b"\n"), strict=False)
+                yield from (pair for pair in pairs if pair[0] in wanted)
+
+    def trim(self, trims: Mapping[int, tuple[Part, Trim]]) -> None:
+        for number, record in self.records(trims):
+            part, trim = trims[number]
+            gain = 0 if self.dropped[number] else len(record) - len(_trimmed(trim, number, record))
+            if gain > 0:
+                self.spare[part] += gain
+                self._trims[number] = trim
+
+    def content(self) -> Edited:
+        dropped, trims = self.dropped, self._trims
+
+        def slimmed(number: int, record: bytes) -> bytes:
+            if number in trims:
+                return _trimmed(trims[number], number, record)
+            return b"" if number < len(dropped) and dropped[number] else record
+
+        return Edited(self.path, self._facts, self._settings, self.edits, slimmed)
+
+    def _damaged(self, problem: str) -> RecoverFastError:
+        return RecoverFastError("transcript_damaged", f"{self.path} {problem}.", "Repair it first.")
+
+
+class Copies:
+    """Tells a repeat from the first copy, which is the one that stays."""
+
+    def __init__(self) -> None:
+        self._first: dict[int, int] = {}
+
+    def note(self, number: int, value: object) -> bool:
+        """Whether an earlier record has the same text."""
+        if not isinstance(value, str):
+            return False
+        key = hash(value)
+        first = self._first[key] = min(number, self._first.get(key, number))
+        return first < number
+
+
+def objects_in(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def remove_from(items: Any, is_spare: Callable[[dict[str, Any]], bool]) -> bool:
+    """Removes objects from what may be a list, and says whether any went."""
+    spare = {id(item) for item in objects_in(items) if is_spare(item)}
+    if spare:
+        items[:] = [item for item in items if id(item) not in spare]
+    return bool(spare)
+
+
+def _trimmed(trim: Trim, number: int, record: bytes) -> bytes:
+    try:
+        document = msgspec.json.decode(record)
+    except (ValueError, RecursionError):  # Such as half of a surrogate pair, which must stay.
+        return record
+    return msgspec.json.encode(document) if trim(number, document) else record
