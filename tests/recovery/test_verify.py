@@ -187,3 +187,11 @@ def test_drift_covers_transcripts_sidecars_and_new_sessions(world):
     assert bundle.drift() == changed
     main.unlink()
     assert bundle.drift()["T-0001"] == "missing_or_unreadable"
+
+
+def test_drift_covers_a_project_without_git(world):
+    shutil.rmtree(world.project / ".git")
+    bundle = world.build()
+    assert bundle.drift() == {}
+    write(world.project / "cart.py", "TOTAL = 100\n")
+    assert bundle.drift() == {"project_git": "drifted"}

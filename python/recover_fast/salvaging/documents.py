@@ -47,8 +47,7 @@ _SECTIONS = {
     RemnantKind.TOOL_RESULT: ("Tool results", "The calls that gave them are not in them."),
     RemnantKind.FILE_BACKUP: (
         "File backups",
-        "The transcript said which file each is. `recover-fast files` rebuilds those that another"
-        " transcript names.",
+        "Only the transcript said which file each is. `recover-fast files` gives files by name.",
     ),
 }
 

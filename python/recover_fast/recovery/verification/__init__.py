@@ -60,7 +60,7 @@ def verify(
     if check_sources and faults:
         drift = Drift(warnings={"source_check_skipped_due_to_bundle_errors"})
     elif check_sources and understood and understood.private:
-        drift = check_drift(understood.findings, understood.private.source_map, settings)
+        drift = check_drift(understood.findings, understood.private, settings)
     return Verification(
         ok=not faults,
         checked="share" if is_share else "bundle",

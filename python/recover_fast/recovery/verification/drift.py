@@ -11,8 +11,9 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Status
 from recover_fast.recovery.annotations import Annotations
 from recover_fast.recovery.bundle.findings import Findings
-from recover_fast.recovery.bundle.private import SourceMap, TranscriptSource
+from recover_fast.recovery.bundle.private import PrivateFindings, TranscriptSource
 from recover_fast.recovery.family import Snapshot, find_family, observe
+from recover_fast.recovery.inventory import take_inventory
 from recover_fast.recovery.selection import Selector
 from recover_fast.recovery.survey import examine, take_survey
 from recover_fast.recovery.territory import Territory
@@ -50,9 +51,9 @@ class Drift(Struct):
             self.warnings.add(warning)
 
 
-def check_drift(findings: Findings, sources: SourceMap, settings: Settings) -> Drift:
-    drift = Drift()
-    for name, status in _worktree_statuses(findings, sources, settings):
+def check_drift(findings: Findings, private: PrivateFindings, settings: Settings) -> Drift:
+    drift, sources = Drift(), private.source_map
+    for name, status in _worktree_statuses(findings, private, settings):
         drift.note(name, status, "source_git_drift_detected", "source_project_unavailable")
 
     survey = take_survey(sources.searched, settings)
@@ -91,11 +92,12 @@ def check_drift(findings: Findings, sources: SourceMap, settings: Settings) -> D
 
 
 def _worktree_statuses(
-    findings: Findings, sources: SourceMap, settings: Settings
+    findings: Findings, private: PrivateFindings, settings: Settings
 ) -> Iterator[tuple[str, SourceStatus]]:
-    limits = settings.recovery_limits
+    limits, sources = settings.recovery_limits, private.source_map
     try:
-        snapshot: Snapshot | None = observe(find_family(sources.project_root, limits), limits)
+        family = find_family(sources.project_root, limits)
+        snapshot: Snapshot | None = observe(family, limits)
     except RecoverFastError:
         snapshot = None
     pairs = zip(snapshot.sources, snapshot.worktrees, strict=True) if snapshot else ()
@@ -106,6 +108,9 @@ def _worktree_statuses(
         if is_project and snapshot:
             same &= snapshot.git.is_git_repository == findings.git.is_git_repository
             same &= now.keys() <= {listed.path for listed in sources.worktrees}
+            if same and not findings.git.is_git_repository:  # Only the inventory can show an edit.
+                files = take_inventory(family, limits.inventory_entries)
+                same = (files.rows, files.paths) == (private.inventory, private.file_paths)
         if not os.path.isdir(source.path):
             status = SourceStatus.UNAVAILABLE
         else:
