@@ -45,10 +45,11 @@ class Store:
     Opening and reading create nothing. The first addition makes the folder, but not its parent.
     """
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, *, quick: bool = False) -> None:
+        """`quick` compresses less, for a user who is waiting."""
         self.folder = folder
         with self._naming_folder():
-            self._store = _native.Store(folder)
+            self._store = _native.Store(folder, quick)
 
     def add_files(
         self, paths: Sequence[str], progress: Progress | None = None

@@ -8,7 +8,7 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 use recover_fast_core::pool::{Progress, locked};
 use recover_fast_core::source::describe;
-use recover_fast_core::store::{self, Hash, Input, NotStored, Outcome, from_hex, to_hex};
+use recover_fast_core::store::{self, Effort, Hash, Input, NotStored, Outcome, from_hex, to_hex};
 
 use crate::filesystem::with_errno;
 use crate::{Packed, invalid, on_threads};
@@ -21,8 +21,13 @@ pub struct Store(store::Store);
 #[pymethods]
 impl Store {
     #[new]
-    fn new(py: Python, folder: PathBuf) -> PyResult<Self> {
-        py.detach(|| store::Store::open(folder))
+    fn new(py: Python, folder: PathBuf, quick: bool) -> PyResult<Self> {
+        let effort = if quick {
+            Effort::Quick
+        } else {
+            Effort::Thorough
+        };
+        py.detach(|| store::Store::open(folder, effort))
             .map(Self)
             .map_err(with_errno)
     }

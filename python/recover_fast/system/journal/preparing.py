@@ -98,7 +98,7 @@ def stage_files(plan: Plan, change: Change, store: str) -> None:
 def _save(steps: list[FileStep], folder: str) -> dict[str, Version]:
     if not steps:
         return {}
-    store, paths = Store(folder), [step.path for step in steps]
+    store, paths = Store(folder, quick=True), [step.path for step in steps]
     for _ in range(2):  # Reading back marks what is damaged, so a second try stores it anew.
         saved = {}
         for step, result in zip(steps, store.add_files(paths), strict=True):

@@ -13,7 +13,7 @@ use rayon::Scope;
 use sha2::{Digest, Sha256};
 
 use super::index::Index;
-use super::pack::{Draft, FRAME_BYTES};
+use super::pack::{Draft, Effort, FRAME_BYTES};
 use super::{Hash, hash};
 use crate::pool::{Progress, locked};
 use crate::source::{Source, Stamp};
@@ -48,6 +48,7 @@ pub type Outcome = Result<Stored, NotStored>;
 /// One call's worth of adding. What it stored counts only if it ends without an error.
 pub struct Adding<'a> {
     folder: &'a Path,
+    effort: Effort,
     index: &'a Index,
     progress: &'a Progress,
     /// Chunks and recipes that some thread of this call has undertaken to write.
@@ -68,9 +69,10 @@ struct Worker {
 }
 
 impl<'a> Adding<'a> {
-    pub fn new(folder: &'a Path, index: &'a Index, progress: &'a Progress) -> Self {
+    pub fn new(folder: &'a Path, effort: Effort, index: &'a Index, progress: &'a Progress) -> Self {
         Self {
             folder,
+            effort,
             index,
             progress,
             claimed: Mutex::default(),
@@ -103,7 +105,7 @@ impl<'a> Adding<'a> {
             let failure = locked(&self.failure).take();
             return Err(failure.unwrap_or_else(|| io::ErrorKind::Interrupted.into()));
         }
-        locked(&self.shared).write(self.folder)?;
+        locked(&self.shared).write(self.folder, self.effort)?;
         let mut outcomes = std::mem::take(&mut *locked(&outcomes));
         outcomes.sort_unstable_by_key(|(number, _)| *number);
         Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
@@ -205,7 +207,7 @@ impl<'a> Adding<'a> {
     /// On an idle thread if there is one, else here, so that full drafts never pile up.
     fn write<'s>(&'s self, mut draft: Draft, scope: &Scope<'s>) {
         let write = move || {
-            if let Err(error) = draft.write(self.folder) {
+            if let Err(error) = draft.write(self.folder, self.effort) {
                 locked(&self.failure).get_or_insert(error);
             }
             draft.clear();

@@ -22,6 +22,7 @@ use crate::pool::{self, Progress, locked};
 use adding::Adding;
 pub use adding::{Input, NotStored, Outcome, Stored};
 use index::{DAMAGED, Index};
+pub use pack::Effort;
 pub use reading::Content;
 use reading::Frames;
 
@@ -36,15 +37,17 @@ pub fn threads() -> usize {
 
 pub struct Store {
     folder: PathBuf,
+    effort: Effort,
     index: Mutex<Arc<Index>>,
     frames: Arc<Frames>,
 }
 
 impl Store {
     /// Creates nothing. A folder that does not exist is an empty store, which cannot be added to.
-    pub fn open(folder: PathBuf) -> io::Result<Self> {
+    pub fn open(folder: PathBuf, effort: Effort) -> io::Result<Self> {
         let store = Self {
             folder,
+            effort,
             index: Mutex::default(),
             frames: Arc::default(),
         };
@@ -59,7 +62,8 @@ impl Store {
             self.remove_unfinished()?;
         }
         lock.lock_shared()?;
-        let outcomes = Adding::new(&self.folder, &*self.refreshed()?, progress).run(inputs)?;
+        let outcomes =
+            Adding::new(&self.folder, self.effort, &*self.refreshed()?, progress).run(inputs)?;
         sync_folder(&self.folder)?;
         self.refreshed()?;
         Ok(outcomes)

@@ -23,9 +23,16 @@ pub const UNFINISHED: &str = "unfinished";
 const SKIPPABLE_FRAME: u32 = 0x184D_2A50;
 const SIGNATURE: &[u8; 4] = b"RFST";
 const VERSION: u32 = 1;
-const LEVEL: i32 = 3;
 /// What a damaged table may make us allocate.
 const LARGEST_FRAME: usize = 128 << 20;
+
+/// How hard to compress. Readers need not know.
+#[derive(Clone, Copy)]
+pub enum Effort {
+    /// For a user who is waiting: about twice as fast, and a fifth larger.
+    Quick,
+    Thorough,
+}
 
 /// A pack that is still being filled.
 #[derive(Default)]
@@ -67,11 +74,11 @@ impl Draft {
     }
 
     /// Compresses it into `folder`. The file is synced; the folder is left to the caller.
-    pub fn write(&self, folder: &Path) -> io::Result<()> {
+    pub fn write(&self, folder: &Path, effort: Effort) -> io::Result<()> {
         if self.chunks.is_empty() && self.recipes.is_empty() {
             return Ok(());
         }
-        let frame = compress(&self.data)?;
+        let frame = compress(&self.data, effort)?;
         let table = self.table(frame.len())?;
         let name = folder.join(to_hex(&hash(&table)));
         let unfinished = name.with_extension(UNFINISHED);
@@ -108,10 +115,13 @@ impl Draft {
     }
 }
 
-fn compress(data: &[u8]) -> io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(LEVEL)?;
-    compressor.set_parameter(CParameter::WindowLog(FRAME_BYTES.ilog2()))?;
-    compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
+fn compress(data: &[u8], effort: Effort) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(1)?;
+    if let Effort::Thorough = effort {
+        compressor.set_compression_level(3)?;
+        compressor.set_parameter(CParameter::WindowLog(FRAME_BYTES.ilog2()))?;
+        compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
+    }
     compressor.set_parameter(CParameter::ChecksumFlag(true))?;
     compressor.compress(data)
 }

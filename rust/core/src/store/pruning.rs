@@ -7,7 +7,7 @@ use std::path::Path;
 use foldhash::HashSet;
 
 use super::index::{DAMAGED, Index, Pack, Place};
-use super::pack::{self, Draft, FRAME_BYTES, Table};
+use super::pack::{self, Draft, Effort, FRAME_BYTES, Table};
 use super::reading::Frames;
 use super::{Hash, sync_folder};
 
@@ -61,7 +61,7 @@ fn copy(pack: &Pack, number: u32, table: Table) -> Option<Draft> {
 }
 
 fn replace(folder: &Path, draft: &mut Draft, spent: &mut Vec<&Pack>) -> io::Result<()> {
-    draft.write(folder)?;
+    draft.write(folder, Effort::Thorough)?;
     draft.clear();
     sync_folder(folder)?;
     spent.drain(..).try_for_each(remove)
