@@ -2,22 +2,22 @@
 
 import gc
 
-from recover_fast.cli import files, find, recover, slim, start, undo
 from recover_fast.cli.app import main
 
-main.add_section("Start", start.demo, start.doctor, start.guide)
-main.add_section("Find", find.scan, find.list_, find.show, find.search)
+# Each command is `module.function`, and is named after its function.
+main.add_section("Start", "start.demo", "start.doctor", "start.guide")
+main.add_section("Find", "find.scan", "find.list_", "find.show", "find.search")
 main.add_section(
     "Recover",
-    recover.discover,
-    recover.inspect,
-    recover.review,
-    recover.build,
-    recover.verify,
-    files.files,
-    recover.salvage,
+    "recover.discover",
+    "recover.inspect",
+    "recover.review",
+    "recover.build",
+    "recover.verify",
+    "files.files",
+    "recover.salvage",
 )
-main.add_section("Mend", slim.slim, undo.undo)
+main.add_section("Mend", "slim.slim", "undo.undo")
 
 
 def run() -> None:

@@ -1,5 +1,6 @@
 """The top-level command: help in sections, and the one place where errors become exit codes."""
 
+from importlib import import_module
 from typing import Any
 
 import click
@@ -15,15 +16,31 @@ EXIT_INTERRUPTED = 130
 class App(click.Group):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.sections: dict[str, tuple[click.Command, ...]] = {}
+        self._sections: dict[str, dict[str, str]] = {}
 
-    def add_section(self, title: str, *commands: click.Command) -> None:
-        self.sections[title] = commands
-        for command in commands:
-            self.add_command(command)
+    def add_section(self, title: str, *commands: str) -> None:
+        """Commands are given by place, so that a run imports only the one that it needs."""
+        names = (command.partition(".")[2].rstrip("_") for command in commands)
+        self._sections[title] = dict(zip(names, commands, strict=True))
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in self._sections.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        places = (section[cmd_name] for section in self._sections.values() if cmd_name in section)
+        return next(map(_load, places), None)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in (names := self.list_commands(ctx)):
+            # Click suggests near misses from among the commands that it holds.
+            self.commands = {name: c for name in names if (c := self.get_command(ctx, name))}
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, commands in self.sections.items():
+        for title, section in self._sections.items():
+            commands = list(map(_load, section.values()))
             with formatter.section(title):
                 formatter.write_dl([(f"{c.name:<9}", c.get_short_help_str(66)) for c in commands])
                 example = (commands[0].help or "").strip().splitlines()[-1].strip()
@@ -56,6 +73,12 @@ class App(click.Group):
         raise click.exceptions.Exit(EXIT_REFUSED)
 
 
+def _load(place: str) -> click.Command:
+    module, _, function = place.partition(".")
+    command: click.Command = getattr(import_module(f"recover_fast.cli.{module}"), function)
+    return command
+
+
 def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from recover_fast.system.native import VERSION
@@ -74,4 +97,4 @@ def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None
     help="Show the version and exit.",
 )
 def main() -> None:
-    """Get back your AI coding sessions. Offline, and your files are only ever read."""
+    """Get back, mend, move and keep your AI coding sessions. Offline."""
