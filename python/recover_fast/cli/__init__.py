@@ -1,8 +1,8 @@
 """The command line. Commands parse, call and print; they import their feature only when run."""
 
-import gc
-
 from recover_fast.cli.app import main
+
+__all__ = ["main"]
 
 # Each command is `module.function`, and is named after its function.
 main.add_section("Start", "start.demo", "start.doctor", "start.guide")
@@ -18,13 +18,3 @@ main.add_section(
     "recover.salvage",
 )
 main.add_section("Mend", "slim.slim", "undo.undo")
-
-
-def run() -> None:
-    """The entry point of the `recover-fast` command."""
-    # A run is short and makes few cycles, while collection would walk every summary again.
-    gc.set_threshold(200_000)
-    try:
-        main(prog_name="recover-fast")
-    finally:
-        gc.freeze()  # Spares the collections at exit.
