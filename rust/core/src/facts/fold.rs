@@ -178,12 +178,12 @@ impl<'a> Folder<'a> {
 
     #[inline(always)]
     fn run(&mut self, mut steps: Steps, bytes: &[u8], captures: &Captures) {
-        steps &= !self.finished;
+        steps &= !self.finished & self.plan.triggered_by(captures.filled());
         while steps != 0 {
             let number = steps.trailing_zeros() as usize;
             steps &= steps - 1;
             let step = &self.plan.steps[number];
-            if step.trigger & captures.filled() == 0 || !step.applies(bytes, captures) {
+            if !step.applies(bytes, captures) {
                 continue;
             }
             if let Fact::Count(count) = &mut self.facts.0[number] {

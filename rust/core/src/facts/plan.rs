@@ -215,6 +215,8 @@ pub struct Plan {
     pub(super) for_records: Steps,
     pub(super) for_elements: Steps,
     pub(super) audits: Steps,
+    /// For each byte of a set of slots and each value of it, the steps that it triggers.
+    triggers: Vec<[Steps; 256]>,
 }
 
 impl Plan {
@@ -233,6 +235,23 @@ impl Plan {
             }
             plan.steps.push(step);
         }
+        let triggered = |slots: Slots| {
+            let steps = plan.steps.iter().rev();
+            steps.fold(0, |all, step| {
+                all << 1 | Steps::from(step.trigger & slots != 0)
+            })
+        };
+        let table = |byte| std::array::from_fn(|value| triggered((value as Slots) << (8 * byte)));
+        plan.triggers = (0..size_of::<Slots>()).map(table).collect();
         Ok(plan)
+    }
+
+    /// The steps that can have an effect, found with no branch.
+    #[inline(always)]
+    pub(super) fn triggered_by(&self, filled: Slots) -> Steps {
+        let bytes = self.triggers[..size_of::<Slots>()]
+            .iter()
+            .zip(filled.to_le_bytes());
+        bytes.fold(0, |all, (table, byte)| all | table[usize::from(byte)])
     }
 }
