@@ -7,12 +7,18 @@ from pathlib import Path
 import click
 import msgspec
 
-from benches import files, finding, homes, recovery, scan
+from benches import files, finding, homes, recovery, scan, slim
 from benches.benchmark import Benchmark
 from benches.measure import race
 from benches.report import Comparison, Machine, Report, describe
 
-BENCHMARKS = (scan.BENCHMARK, *finding.BENCHMARKS, recovery.BENCHMARK, files.BENCHMARK)
+BENCHMARKS = (
+    scan.BENCHMARK,
+    *finding.BENCHMARKS,
+    recovery.BENCHMARK,
+    files.BENCHMARK,
+    slim.BENCHMARK,
+)
 DEFAULT_DATA = Path(__file__).resolve().parents[1] / ".benchmarks" / "homes"
 
 Command = Callable[..., None]

@@ -35,6 +35,8 @@ class Contender(Struct, frozen=True):
     ours: bool = False
     warm_cache: bool = False
     """Run it once beforehand in the same HOME, so that it finds its own cache filled."""
+    prepare: Callable[[Path], None] | None = None
+    """Fills the empty HOME before each run, untimed: for a command that alters what it reads."""
 
 
 class Cost(Struct, frozen=True):
@@ -88,6 +90,8 @@ def _run(contender: Contender, mode: str) -> Run:
     with tempfile.TemporaryDirectory(prefix="recover-fast-run-") as scratch:
         home, output = Path(scratch, "home"), Path(scratch, "stdout")
         home.mkdir()
+        if contender.prepare:
+            contender.prepare(home)
         argv = [f"{scratch}/new" if word == NEW_PATH else word for word in contender.argv]
         for _ in range(1 + contender.warm_cache):
             launched = subprocess.run(
