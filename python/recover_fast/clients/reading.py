@@ -1,10 +1,13 @@
 """What every client's reader is given, gives back, and may use."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -21,6 +24,7 @@ T = TypeVar("T")
 
 _BASE64_KEYS = frozenset(("data", "base64", "image_url", "inlineData"))
 _BASE64_FROM = 256
+_MISFITS_DROPPED = 4
 
 
 class Conversation(Struct, frozen=True):
@@ -36,6 +40,8 @@ class ReadContext:
         self.settings = settings
         self.query = query
         """During a search, only the events that may match this are wanted."""
+        self.wants_branches = True
+        """If not, a reader may save itself finding them, and put every event on node 0."""
         self.unknown_records: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
         """Known kinds of content that give no event, such as encrypted reasoning."""
@@ -58,7 +64,7 @@ class ReadContext:
     def misshapen(self, path: str) -> None:
         """Count a record that was skipped because its fields have the wrong types."""
         self.unknown("(unexpected shape)")
-        self.warn(path, "records of an unexpected shape were skipped")
+        self.warn(path, "records or fields of an unexpected shape were skipped")
 
     def records(
         self,
@@ -67,18 +73,20 @@ class ReadContext:
         facts: type[Facts] = Facts,
         *,
         query: Query | None = None,
+        lenient: bool = False,
     ) -> Iterator[tuple[int, T]]:
         """Stream a JSON Lines file as (record number, record). See `RecordStream`.
 
         Damaged lines are salvaged, and records that do not fit `shape` are skipped, with a
-        warning. So declare loosely whatever the reader can do without.
+        warning. So declare loosely whatever the reader can do without. With `lenient`, a field
+        of the wrong type costs only itself.
         """
         decoder: msgspec.json.Decoder[T] = _decoder(cast(Any, shape))
         for lines, numbers in self.batches(path, facts, query):
             try:
                 records = decoder.decode_lines(lines)
             except (msgspec.DecodeError, RecursionError):
-                yield from self._one_by_one(path, decoder, lines, numbers)
+                yield from self._one_by_one(path, decoder, lines, numbers, lenient)
             else:
                 yield from zip(numbers, records, strict=True)
 
@@ -101,13 +109,20 @@ class ReadContext:
             return None
 
     def _one_by_one(
-        self, path: str, decoder: msgspec.json.Decoder[T], lines: bytes, numbers: list[int]
+        self,
+        path: str,
+        decoder: msgspec.json.Decoder[T],
+        lines: bytes,
+        numbers: list[int],
+        lenient: bool,
     ) -> Iterator[tuple[int, T]]:
         for number, line in zip(numbers, lines.split(b"\n"), strict=False):
             try:
                 record = decoder.decode(line)
             except (msgspec.DecodeError, RecursionError):
                 self.misshapen(path)
+                if lenient and (rest := _without_misfits(line, decoder)) is not None:
+                    yield number, rest
             else:
                 yield number, record
 
@@ -150,6 +165,22 @@ def image_from_url(url: str) -> Image | None:
     return Image(head[5:], data) if marker and head.startswith("data:") else None
 
 
+def _without_misfits(line: bytes, decoder: msgspec.json.Decoder[T]) -> T | None:
+    """The record less its few fields of the wrong type, which msgspec names one at a time."""
+    lax = _decoder(decoder.type, strict=False)  # To this one, "1" and 1.0 are 1.
+    with suppress(ValueError, msgspec.DecodeError, RecursionError, LookupError, TypeError):
+        for _ in range(_MISFITS_DROPPED + 1):
+            try:
+                return cast(T, lax.decode(line))
+            except msgspec.ValidationError as error:
+                place = re.findall(r"\.(\w+)|\[(\d+)\]", str(error).partition(" - at `$")[2])
+            *outer, last = (name or int(index) for name, index in place)
+            record = msgspec.json.decode(line)
+            del reduce(getitem, outer, record)[last]
+            line = msgspec.json.encode(record)
+    return None
+
+
 def _is_embedded_file(key: str, value: Any) -> bool:
     return (
         isinstance(value, str)
@@ -160,5 +191,5 @@ def _is_embedded_file(key: str, value: Any) -> bool:
 
 
 @cache
-def _decoder(shape: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(shape)
+def _decoder(shape: Any, *, strict: bool = True) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(shape, strict=strict)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -10,7 +10,8 @@ from recover_fast.clients import ADAPTERS
 from recover_fast.model import Client, Session
 from recover_fast.sessions import catalog
 from recover_fast.sessions.library import recency, sessions_in
-from recover_fast.system.native import Query, filter_files
+from recover_fast.sessions.mentions import may_match
+from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
 _FIRST_BATCH = 16
@@ -46,13 +47,13 @@ def batches(
     sessions = sessions_in(found, settings)
     owners = [(s.client, [t.path for t in s.transcripts]) for s in sessions]
     sessions = [
-        s for s, keep in zip(sessions, _passing(owners, query, settings), strict=True) if keep
+        s for s, keep in zip(sessions, may_match(owners, query, settings), strict=True) if keep
     ]
     while True:
         now, named = named[:size], named[size:]
         owners = [(files.client, files.paths) for files in now]
         chosen = catalog.Found(found.scope, {})
-        for (client, paths), keep in zip(owners, _passing(owners, query, settings), strict=True):
+        for (client, paths), keep in zip(owners, may_match(owners, query, settings), strict=True):
             if keep:
                 chosen.files.setdefault(client, []).extend(paths)
         sessions += sessions_in(chosen, settings.without_cache())
@@ -77,26 +78,6 @@ def _take_named(found: catalog.Found) -> list[_Files]:
                 named[client, id] = _Files(client, [path])
         found.keep_files(client, rest)
     return list(named.values())
-
-
-def _passing(
-    owners: Sequence[tuple[Client, Sequence[str]]], query: Query, settings: Settings
-) -> list[bool]:
-    """For each session, given by its client and files, whether it may hold a match."""
-    verdicts = [False] * len(owners)
-    wanted_by: dict[str, list[int]] = {}
-    for index, (client, paths) in enumerate(owners):
-        for path in paths:
-            text_files = ADAPTERS[client].text_files(path)
-            verdicts[index] |= text_files is None
-            for file in text_files or ():
-                wanted_by.setdefault(file, []).append(index)
-    if wanted_by:
-        passes = filter_files(query, list(wanted_by), settings)
-        for indexes, passed in zip(wanted_by.values(), passes, strict=True):
-            for index in indexes if passed else ():
-                verdicts[index] = True
-    return verdicts
 
 
 def _modified(path: str) -> float:

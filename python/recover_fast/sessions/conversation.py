@@ -11,10 +11,11 @@ from recover_fast.clients import ADAPTERS
 from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.clients.tree import Tree
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Event, EventKind, Session
+from recover_fast.model import Event, EventKind, Session, Stamp
 from recover_fast.sessions import redaction
 from recover_fast.sessions.library import resolve
-from recover_fast.system.files import StrPath
+from recover_fast.sessions.privacy import redact as redact_text
+from recover_fast.system.files import StrPath, current_stamp
 from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
@@ -45,6 +46,7 @@ class OpenSession:
         redact: bool = False,
     ) -> None:
         self.session = redaction.redacted_session(session) if redact else session
+        self._stored = session
         self.reference = reference or f"{session.client}:{session.id}"
         """What opens this session again."""
         self.redact = redact
@@ -60,7 +62,8 @@ class OpenSession:
     @property
     def unknown_records(self) -> Counter[str]:
         """How many records of each type that this version does not know the last read met."""
-        return self._context.unknown_records
+        counts = self._context.unknown_records
+        return Counter(map(redact_text, counts.elements())) if self.redact else counts
 
     @property
     def unreadable(self) -> Counter[str]:
@@ -80,6 +83,14 @@ class OpenSession:
         """Every event once: those that are `rewound`, and those of inline subagents, too."""
         return self._read()[1]
 
+    def events_as_written(self) -> Iterator[Event]:
+        """`all_events`, faster, for a caller that does not ask which of them were rewound."""
+        self._context.wants_branches = False
+        try:
+            return self.all_events()
+        finally:
+            self._context.wants_branches = True
+
     def branches(self) -> list[Branch]:
         """The abandoned branches on which something was said."""
         labels: dict[int, Event] = {}
@@ -92,7 +103,7 @@ class OpenSession:
 
     def raw(self) -> Iterator[bytes]:
         """The session's own records, as JSON Lines."""
-        for transcript in self._adapter.in_order(self.session):
+        for transcript in self._adapter.in_order(self._stored):
             try:
                 chunks = self._adapter.raw(transcript, self._context.settings)
                 yield from redaction.redacted_lines(chunks) if self.redact else chunks
@@ -102,15 +113,16 @@ class OpenSession:
     def _read(self) -> tuple[Tree, Iterator[Event]]:
         self._context.unknown_records.clear()
         self._context.unreadable.clear()
+        before = current_stamp(self._stored.path)
         try:
-            conversation = self._adapter.read(self.session, self._context)
+            conversation = self._adapter.read(self._stored, self._context)
         except (OSError, ValueError) as error:
             self._fail(error)
             conversation = Conversation(())
         tree = conversation.tree or Tree()
-        return tree, self._marked(conversation.events, tree)
+        return tree, self._marked(conversation.events, tree, before)
 
-    def _marked(self, events: Iterable[Event], tree: Tree) -> Iterator[Event]:
+    def _marked(self, events: Iterable[Event], tree: Tree, before: Stamp | None) -> Iterator[Event]:
         numbers = tree.branch_numbers()
         try:
             for event in events:
@@ -118,6 +130,10 @@ class OpenSession:
                 yield redaction.redacted_event(event) if self.redact else event
         except (OSError, ValueError) as error:
             self._fail(error)
+        # Growth is harmless: only the bytes that a file had when it was opened are read.
+        now = current_stamp(self._stored.path)
+        if before and now and (now.inode != before.inode or now.size < before.size):
+            self._context.warn(self._stored.path, "was rewritten while it was being read")
 
     def _fail(self, error: OSError | ValueError) -> None:
         self.failed = True

@@ -6,12 +6,13 @@ from datetime import datetime
 
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import StrPath
+from recover_fast.system.folders import folder_key, is_windows_path
 
 
 class Filters:
     """Keeps the sessions of `clients` that ran in or under `project` between two times.
 
-    A time without a zone is local.
+    The project's former paths count too. A time without a zone is local.
     """
 
     def __init__(
@@ -25,14 +26,48 @@ class Filters:
         self.since = since and since.astimezone()
         self.until = until and until.astimezone()
         self._folders: tuple[str, ...] = ()
-        if project is not None:
+        self.project = None if project is None else os.path.expanduser(project)
+        if (typed := self.project) is not None:
             # As typed too, since it may be a path of another machine or operating system.
-            typed = os.path.expanduser(project)
             spellings = (typed, os.path.abspath(typed), os.path.realpath(typed))
-            self._folders = tuple(map(_as_prefix, spellings))
+            self._follow(tuple(map(folder_key, spellings)), typed)
+
+    def _follow(self, present: tuple[str, ...], typed: str) -> None:
+        from recover_fast.sessions.projects.history import History
+
+        folder = typed if is_windows_path(typed) else os.path.realpath(typed)
+        self._history = History(folder)
+        self._decisions = self._history.decisions(folder)
+        self._present, self._is_gone = present, not os.path.isdir(folder)
+        self._folders = (*present, *map(folder_key, self._history.vacated_paths(folder)))
+
+    def _belongs(self, transcript: Transcript, id: str, began: datetime | None) -> bool:
+        key = (transcript.client or "", id)
+        if key in self._decisions:
+            return self._decisions[key]
+        return any(
+            folder_key(self._history.now(cwd, key, began)).startswith(self._present)
+            or (self._is_gone and folder_key(cwd).startswith(self._present))
+            for cwd in transcript.cwds
+        )
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Each spelling of the project, with forward slashes, and one at the end."""
+        return self._folders
 
     def has_folder(self, cwds: Collection[str]) -> bool:
-        return not self._folders or any(_as_prefix(cwd).startswith(self._folders) for cwd in cwds)
+        return not self._folders or any(folder_key(cwd).startswith(self._folders) for cwd in cwds)
+
+    def lies_under(self, folder: str) -> bool:
+        """Whether the project is in or under `folder`."""
+        return any(own.startswith(folder_key(folder)) for own in self._folders)
+
+    def relative(self, path: str) -> str | None:
+        """The part of a normalised path that is below the project. None if it lies outside."""
+        spelt = folder_key(path)
+        depths = [own.count("/") for own in self._folders if spelt.startswith(own)]
+        return "/".join(path.split("/")[max(depths) :]) if depths else None
 
     def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
         start, end = start or end, end or start
@@ -46,19 +81,19 @@ class Filters:
         return (
             (not self.clients or transcript.client in self.clients)
             and self.overlaps(transcript.started_at, transcript.updated_at)
-            and self.has_folder(transcript.cwds)
+            and (
+                not self._folders
+                or self._belongs(transcript, transcript.session_id or "", transcript.started_at)
+            )
         )
 
     def keeps(self, session: Session) -> bool:
+        id = session.transcripts[0].session_id or session.id  # A subagent goes with its session.
         return (
             (not self.clients or session.client in self.clients)
             and self.overlaps(session.started_at, session.updated_at)
-            and (not self._folders or any(self.has_folder(t.cwds) for t in session.transcripts))
+            and (
+                not self._folders
+                or any(self._belongs(t, id, session.started_at) for t in session.transcripts)
+            )
         )
-
-
-def _as_prefix(folder: str) -> str:
-    folder = folder.removeprefix("\\\\?\\")
-    if folder[1:2] == ":":  # Windows, where neither case nor the kind of slash matters.
-        folder = folder.replace("\\", "/").lower()
-    return f"{folder.rstrip('/')}/"

@@ -1,11 +1,13 @@
 """Asks Git about a repository without changing it, or running any program that it configures."""
 
+import io
 import os
+import re
 import selectors
 import shutil
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -15,7 +17,9 @@ from recover_fast.system.limits import RecoveryLimits
 
 Config = Sequence[tuple[str, str]]
 
-_QUESTIONS = frozenset({"rev-parse", "config", "status", "worktree"})
+OWN_SECTION = "recover-fast"
+
+_QUESTIONS = frozenset({"rev-parse", "config", "status", "worktree", "cat-file"})
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",
     "GIT_ATTR_NOSYSTEM": "1",
@@ -35,6 +39,8 @@ _OVERRIDES = (
     ("protocol.allow", "never"),
 )
 _FILTER_OFF = (("clean", ""), ("smudge", ""), ("process", ""), ("required", "false"))
+_PIPE_BYTES = 16_000
+_COMMIT_BYTES = 70
 _FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10}
 
 
@@ -64,9 +70,13 @@ class Changes(Struct, frozen=True):
     paths: tuple[str, ...]
 
 
-def git_program() -> str | None:
+def trusted_path() -> str:
     """A relative entry of PATH could name a program that lies in the project, so none counts."""
-    return shutil.which("git", path=os.pathsep.join(filter(os.path.isabs, os.get_exec_path())))
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def git_program() -> str | None:
+    return shutil.which("git", path=trusted_path())
 
 
 class Git:
@@ -124,8 +134,37 @@ class Git:
         paths = (entry.split(b" ", _FIELDS_BEFORE_PATH.get(entry[:1], 1))[-1] for entry in entries)
         return Changes(_commit(head.decode()), entries, tuple(map(os.fsdecode, paths)))
 
+    def blobs(self, folder: str, commit: str, names: Sequence[str]) -> dict[str, bytes]:
+        """The stored bytes of those files, named relative to `folder`, that `commit` has."""
+        found: dict[str, bytes] = {}
+        for batch in _batches([name for name in names if name.isprintable()]):
+            asked = b"".join(os.fsencode(f"{commit}:./{name}\n") for name in batch)
+            output = io.BytesIO(self._ask(folder, "cat-file", "--batch", given=asked) or b"")
+            for name in batch:
+                if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline()):
+                    data = output.read(int(header[2]) + 1)[:-1]
+                    if header[1] == b"blob":
+                        found[name] = data
+        return found
+
+    def commits_among(self, folder: str, ids: Iterable[str]) -> set[str]:
+        """Those of the ids, whole or shortened, that name a commit of the repository."""
+        found: set[str] = set()
+        for batch in _batches([id for id in ids if re.fullmatch(r"[0-9a-fA-F]{7,64}", id)]):
+            asked = "".join(f"{id}\n" for id in batch).encode()
+            output = self._ask(folder, "cat-file", "--batch-check", given=asked) or b""
+            answers = zip(batch, output.splitlines(), strict=False)
+            found.update(id for id, answer in answers if b" commit " in answer)
+        return found
+
+    def set_own_key(self, folder: str, name: str, value: str | None) -> bool:
+        """Write, or with None remove, a key of our own section in the repository's config."""
+        key = f"{OWN_SECTION}.{name}"
+        change = ("--unset-all", key) if value is None else ("--replace-all", key, value)
+        return self._run(folder, ("config", "--local", *change), ()) is not None
+
     def start_repository(self, folder: str, message: str) -> bool:
-        """Commit everything in a folder that we have just made. The only call that writes."""
+        """Commit everything in a folder that we have just made."""
         author = (("user.name", "Sample"), ("user.email", "sample@example.invalid"))
         steps = (
             ("init", "--quiet", "--initial-branch=main", "--template="),
@@ -151,24 +190,34 @@ class Git:
         return [(f"filter.{name}.{key}", value) for name in names for key, value in _FILTER_OFF]
 
     def _ask(
-        self, folder: str, *question: str, options: Sequence[str] = (), overrides: Config = ()
+        self,
+        folder: str,
+        *question: str,
+        options: Sequence[str] = (),
+        overrides: Config = (),
+        given: bytes = b"",
     ) -> bytes | None:
         assert question[0] in _QUESTIONS
-        return self._run(folder, (*options, *question), overrides)
+        return self._run(folder, (*options, *question), overrides, given)
 
-    def _run(self, folder: str, arguments: Sequence[str], overrides: Config) -> bytes | None:
+    def _run(
+        self, folder: str, arguments: Sequence[str], overrides: Config, given: bytes = b""
+    ) -> bytes | None:
         if self._program is None:
             return None
         deadline = time.monotonic() + self._limits.git_seconds
         try:
             with subprocess.Popen(
                 [self._program, "--no-pager", "-C", folder, *arguments],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 env=_environment((*_OVERRIDES, *overrides)),
             ) as process:
                 try:
+                    assert process.stdin is not None
+                    with process.stdin:
+                        process.stdin.write(given)
                     output = _read_output(process, deadline, self._limits.git_output_bytes)
                     if output is None or process.wait(deadline - time.monotonic()):
                         return None
@@ -177,6 +226,22 @@ class Git:
                     process.kill()
         except (OSError, subprocess.TimeoutExpired):
             return None
+
+
+def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+    """Each fits in a pipe, so that asking cannot block on answers that are not being read yet."""
+    batch: list[str] = []
+    room = _PIPE_BYTES
+    for name in names:
+        length = len(os.fsencode(name)) + _COMMIT_BYTES
+        if length > room and batch:
+            yield batch
+            batch, room = [], _PIPE_BYTES
+        if length <= room:
+            batch.append(name)
+            room -= length
+    if batch:
+        yield batch
 
 
 def _environment(overrides: Config) -> dict[str, str]:

@@ -17,6 +17,7 @@ from recover_fast.clients.claude_code.records import (
     is_injected,
 )
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
+from recover_fast.clients.tree import ROOT
 from recover_fast.model import Event, EventKind, Image, Kind, Session
 from recover_fast.system.times import moment
 
@@ -27,8 +28,10 @@ _REMINDER = r"(?s)(<system-reminder>.*?(?:</system-reminder>|\Z))"
 
 def read(session: Session, context: ReadContext) -> Conversation:
     is_subagent = session.kind is Kind.SUBAGENT
-    outline = Outline(session.path, context, is_subagent=is_subagent)
     reader = _Reader(session.path, context)
+    if not context.wants_branches:
+        return Conversation(reader.events(None, is_subagent=is_subagent))
+    outline = Outline(session.path, context, is_subagent=is_subagent)
     return Conversation(reader.events(outline, is_subagent=is_subagent), outline.tree)
 
 
@@ -38,19 +41,25 @@ class _Reader:
         self._context = context
         self._tools: dict[str | None, str | None] = {}
 
-    def events(self, outline: Outline, *, is_subagent: bool) -> Iterator[Event]:
-        context, nodes = self._context, outline.nodes
+    def events(self, outline: Outline | None, *, is_subagent: bool) -> Iterator[Event]:
+        context, seen = self._context, set[int]()
         query = context.query and context.query.also_passing(_PERSISTED.strip("<>"))
-        for number, record in context.records(self._path, Record, ClaudeFacts, query=query):
-            if number >= len(nodes):
+        records = context.records(self._path, Record, ClaudeFacts, query=query, lenient=True)
+        for number, record in records:
+            if outline is None:
+                node = REPEATED if record.uuid and hash(record.uuid) in seen else ROOT
+                seen.add(hash(record.uuid))
+            elif number < len(outline.nodes):
+                node = outline.nodes[number]
+            else:
                 continue  # Written since the outline was made.
-            if nodes[number] == REPEATED or record.type in BOOKKEEPING_TYPES:
+            if node == REPEATED or record.type in BOOKKEEPING_TYPES:
                 continue
             inline = record.is_sidechain and not is_subagent
             for event in self._of_record(record, moment(record.timestamp)):
-                event.node = nodes[number]
+                event.node = node
                 event.cwd = record.cwd if isinstance(record.cwd, str) else None
-                if record.is_compact_summary:
+                if outline and record.is_compact_summary:
                     event.details = outline.kept_from.get(number)
                 if inline:
                     event.subagent = record.agent_id or "inline"

@@ -71,6 +71,7 @@ class Attachment(Struct, gc=False):
 class Record(Struct, rename="camel", gc=False):
     type: str | None = None
     subtype: str | None = None
+    uuid: str | None = None
     timestamp: str | float | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None

@@ -71,6 +71,7 @@ class _Data(Struct, rename="camel", gc=False):
     file_edits: Any = None
     summary_content: Any = None
     message: Any = None
+    info_type: Any = None
     legacy_session: Any = None
 
 
@@ -96,7 +97,7 @@ class _Reader:
         self.last_thought = ""
 
     def events(self) -> Iterator[Event]:
-        for _, record in self.context.records(self.path, _Record, LogFacts):
+        for _, record in self.context.records(self.path, _Record, LogFacts, lenient=True):
             subagent = as_text(record.agent_id) or as_text(record.data.parent_tool_call_id) or None
             for event in self._events_of(record, moment(record.timestamp)):
                 event.subagent = subagent
@@ -127,7 +128,9 @@ class _Reader:
                 yield Event(EventKind.COMPACTION, time, as_text(data.summary_content))
         elif record.type in _NOTICES:
             if text := as_text(data.message) or as_text(data.content):
-                yield Event(EventKind.SYSTEM, time, text, failed=record.type == "session.error")
+                failed = record.type == "session.error"
+                details = {"infoType": data.info_type} if data.info_type else None
+                yield Event(EventKind.SYSTEM, time, text, failed=failed, details=details)
         elif not (record.type or "").startswith(_BOOKKEEPING):
             self.context.unknown(record.type)
 

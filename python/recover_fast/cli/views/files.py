@@ -1,0 +1,177 @@
+"""Rebuilt files, and the versions of one."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+import click
+
+from recover_fast.cli.output import Output, harmless
+from recover_fast.cli.text import local_time, plural, size
+from recover_fast.rebuilding.files import PARTIAL_SUFFIX, Rebuilt, Version, Written
+from recover_fast.rebuilding.results import Disk, RebuiltFile, State
+
+_DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def show_files(rebuilt: Rebuilt, written: Written | None, out: Output, *, diff: bool) -> None:
+    if out.as_json:
+        out.document(_document(rebuilt, written, diff=diff), compact=True)
+        return
+    if diff and rebuilt.files:
+        _diffs(rebuilt, out)
+        if written is None:
+            return
+    elif rebuilt.files:
+        rows = [
+            [f.path, f.state, _size(f), local_time(f.time), _disk(f), f.reason or ""]
+            for f in rebuilt.files
+        ]
+        out.table(("File", "State", "Size", "Last change", "On disk", "Why"), rows, right=(2,))
+        out.line()
+    _summary(rebuilt, out)
+    if rebuilt.deleted:
+        count = plural(len(rebuilt.deleted), "file")
+        out.next_step(f"Sessions deleted {count}. To include them", *_again("--deleted", out=out))
+    if written:
+        _after_writing(rebuilt, written, out)
+    elif rebuilt.files:
+        example = min(rebuilt.files, key=lambda file: file.exact)
+        history = ("files", "--history", example.path, *_scope(), *out.shared_options)
+        out.next_step("To see a file's earlier versions", *history)
+        out.next_step("To write them to a new folder", *_again("--output", "rebuilt", out=out))
+    elif not rebuilt.deleted:
+        out.next_step("To see which projects have sessions", "list", *out.shared_options)
+
+
+def show_history(path: str, versions: list[Version], out: Output) -> None:
+    if out.as_json:
+        steps = [
+            _row(v.file) | {"time": v.time, "client": v.client, "session_id": v.session_id}
+            for v in versions
+        ]
+        rows = [step | {"cause": v.cause} for step, v in zip(steps, versions, strict=True)]
+        out.document({"path": path, "versions": rows}, compact=True)
+        return
+    if not versions:
+        out.line(f"No session of this project read or wrote {path}.")
+        out.next_step("To see the files that they did", "files", *_scope(), *out.shared_options)
+        return
+    table = [
+        [_instant(v.time), v.file.state, _size(v.file), v.client, v.session_id[-8:], v.cause]
+        for v in versions
+    ]
+    out.table(("Time", "State", "Size", "Client", "Session", "After"), table, right=(2,), fit=True)
+    out.line()
+    best = max(reversed(versions), key=lambda v: (v.file.exact, v.file.state is State.DOUBTFUL))
+    options = ("--at", _instant(best.time), "--output", "rebuilt", *_scope(), *out.shared_options)
+    which = "last exact" if best.file.exact else "best"
+    out.next_step(f"To write the {which} version", "files", *options, "--", best.file.path)
+
+
+def _document(rebuilt: Rebuilt, written: Written | None, *, diff: bool) -> dict[str, Any]:
+    rows = []
+    for file in rebuilt.files:
+        row = _row(file)
+        row.update(disk=file.disk, lines_added=file.lines_added, lines_removed=file.lines_removed)
+        if diff:
+            row["diff"] = "".join(rebuilt.diff(file))
+        if written:
+            row.update(written=written.names.get(file.path), error=written.failures.get(file.path))
+        rows.append(row)
+    return {
+        "project": rebuilt.project,
+        "sessions": rebuilt.sessions,
+        "files": rows,
+        "deleted": list(map(_row, rebuilt.deleted)),
+        "output": written and written.folder,
+    }
+
+
+def _row(file: RebuiltFile) -> dict[str, Any]:
+    return {
+        "path": file.path,
+        "exact": file.exact,
+        "state": file.state,
+        "reason": file.reason,
+        "line_ends_assumed": file.line_ends_assumed,
+        "time": file.time,
+        "client": file.client,
+        "session_id": file.session_id,
+        "bytes": None if file.content is None else len(file.content),
+    }
+
+
+def _diffs(rebuilt: Rebuilt, out: Output) -> None:
+    lines = []
+    for file in rebuilt.files:
+        if not file.exact:
+            lines.append(harmless(f"# {file.path} is {file.state}: {file.reason}\n"))
+        lines += [
+            out.styled(harmless(line), _DIFF_COLORS.get(line[0])) for line in rebuilt.diff(file)
+        ]
+    out.page(lines or ["Every rebuilt file is the same as on the disk.\n"])
+
+
+def _summary(rebuilt: Rebuilt, out: Output) -> None:
+    sessions = plural(rebuilt.sessions, "session")
+    counts = Counter(file.state for file in rebuilt.files)
+    if counts:
+        states = ", ".join(f"{counts[state]:,} {state}" for state in State if counts[state])
+        out.line(f"{plural(len(rebuilt.files), 'file')} from {sessions}: {states}.")
+        if assumed := sum(file.exact and file.line_ends_assumed for file in rebuilt.files):
+            out.line(f"LF line ends are assumed for {assumed:,}: the client does not record CRLF.")
+    elif rebuilt.sessions:
+        out.line(f"No file to rebuild was found in {sessions} of {rebuilt.project}.")
+    else:
+        out.line(f"No session ran in {rebuilt.project}. Name its path with --project.")
+
+
+def _after_writing(rebuilt: Rebuilt, written: Written, out: Output) -> None:
+    out.line(f"Wrote {plural(len(written.names), 'file')} to {written.folder}.", bold=True)
+    if any(path != name for path, name in written.names.items()):
+        out.line(f"Those with lines missing end in {PARTIAL_SUFFIX}.")
+    for path, problem in written.failures.items():
+        out.line(f"Could not write {path}: {problem}.", color="red")
+    if any(file.disk is Disk.DIFFERS for file in rebuilt.files):
+        out.next_step("Before you copy them back, compare", *_again("--diff", out=out))
+    else:
+        out.line(f"Copy what you need into {rebuilt.project}.")
+
+
+def _scope() -> list[str]:
+    """The options of this run that say which sessions count."""
+    given = click.get_current_context().params
+    options = [("--project", given["project"]), *(("--client", each) for each in given["clients"])]
+    return [word for option in options if option[1] is not None for word in option]
+
+
+def _again(*extra: str, out: Output) -> list[str]:
+    """This run's command, with other options for what to do."""
+    given = click.get_current_context().params
+    times = [(f"--{name}", given[name]) for name in ("at", "since", "until") if given[name]]
+    deleted = ["--deleted"] if given["deleted"] else []
+    options = [*_scope(), *(word for option in times for word in option), *deleted, *extra]
+    return [
+        "files",
+        *options,
+        *out.shared_options,
+        *(["--"] * bool(given["globs"])),
+        *given["globs"],
+    ]
+
+
+def _instant(time: datetime) -> str:
+    """Precise enough for `--at` to pick this version."""
+    precision = "microseconds" if time.microsecond % 1000 else "milliseconds"
+    return time.isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def _size(file: RebuiltFile) -> str:
+    return "" if file.content is None else size(len(file.content))
+
+
+def _disk(file: RebuiltFile) -> str:
+    if file.lines_added or file.lines_removed:
+        return f"differs +{file.lines_added} -{file.lines_removed}"
+    return file.disk

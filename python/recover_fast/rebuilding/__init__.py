@@ -1,0 +1,1 @@
+"""Rebuilds a project's files by replaying what its sessions did to them."""

@@ -1,0 +1,367 @@
+"""What is known of each file at one moment of the replay.
+
+Knowledge is kept apart from doubt: a step that cannot be read never throws text away, it only
+records why that text may be out of date.
+"""
+
+import contextlib
+import posixpath
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+from msgspec import Struct, structs
+
+from recover_fast.clients.dialects import dialect_of
+from recover_fast.clients.edits import Excerpt, Patch, Replace, Run
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Session
+from recover_fast.rebuilding import texts
+from recover_fast.rebuilding.known import File
+from recover_fast.rebuilding.texts import BOM, GAP
+from recover_fast.rebuilding.timeline import NEVER, Step
+
+_MOST_FILES = 1_000_000
+_AT_ONCE = "two calls used it at the same time, in no known order"
+_MISFIT = "an edit does not fit the text known before it, so something unrecorded changed it"
+_CONTRADICTED = "a later read shows other text, so something unrecorded changed it"
+_ONLY_EDITS = "no session saw it whole, so only what was edited or added is known"
+_REWRITTEN = "it had CRLF line ends or a byte order mark, which the client may have kept"
+_UNDECODED = "the client could not decode some of its bytes"
+
+
+class _Suspect(Struct, gc=False):
+    name: str
+    session: Session
+    until: datetime
+
+
+class Workspace:
+    """Paths are absolute and normalised. `step` and `cause` say what is being replayed."""
+
+    step: Step
+
+    def __init__(self, committed: Callable[[str, File], File | None]) -> None:
+        self.files: dict[str, File] = {}
+        self.folders: set[str] = set()
+        """Every path that may be, or may have been, a folder."""
+        self._made: dict[str, int] = {}
+        self.links: set[str] = set()
+        self.cause = ""
+        self.disturbed_at = NEVER
+        """When something last may have changed a file that is not in `files`."""
+        self.visited: set[str] = set()
+        """The files that steps have used, until the caller clears it."""
+        self._committed = committed
+        self._suspects: list[_Suspect] = []
+        self._doubts_only = False
+        self._disturbances = 0
+
+    @contextlib.contextmanager
+    def doubts_only(self) -> Iterator[None]:
+        """For replaying a step again: whatever it changes is doubted, and keeps its text."""
+        self._doubts_only = True
+        yield
+        self._doubts_only = False
+
+    def doubt_about(self, file: File) -> str | None:
+        since = len(self._suspects) - file.suspects_seen
+        if file.doubt or not since:
+            return file.doubt
+        others = f", or by {since - 1:,} later" if since > 1 else ""
+        return f"may have been changed by {self._suspects[file.suspects_seen].name}{others}"
+
+    def is_linked(self, path: str) -> bool:
+        return any(path == link or path.startswith(f"{link}/") for link in self.links)
+
+    def touch_all(self) -> None:
+        self._suspects.append(_Suspect(self.cause, self.step.session, self.step.until))
+        self._disturb()
+
+    def touch(self, path: str, doubt: str | None = None) -> None:
+        """Doubt a file, or everything in a folder."""
+        self._disturb()
+        for each in self.tree(path):
+            self._doubt(self._change(each), doubt or f"may have been changed by {self.cause}")
+
+    def touch_matching(self, pattern: str) -> None:
+        self._disturb()
+        for path in list(self.files):
+            if fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*"):
+                self.touch(path)
+
+    def tree(self, path: str) -> list[str]:
+        """The known files at or under `path`."""
+        found = [path] if path in self.files else []
+        if path in self.folders:
+            prefix = f"{path.rstrip('/')}/"
+            found += [each for each in self.files if each.startswith(prefix)]
+        return found
+
+    def add_folder(self, path: str) -> None:
+        while path and path not in self.folders:
+            self.folders.add(path)
+            path = posixpath.dirname(path)
+
+    def read(self, path: str) -> File:
+        """A copy of what is known of a file, for a step that takes text from it."""
+        file = self.files.get(path)
+        if file is None or file.gone or file.held is None:
+            return File(doubt=f"{self.cause} took text from a file that was never seen")
+        doubt = _AT_ONCE if self._overlaps(file, file.changed_until) else self.doubt_about(file)
+        if self.is_linked(path):
+            doubt = f"{self.cause} took text from a link"
+        file.used_by, file.used_until = self.step.session, max(file.used_until, self.step.until)
+        file.copied_until = file.used_until
+        return structs.replace(file, doubt=doubt)
+
+    def write(self, path: str, content: File) -> None:
+        """Replace a file whole. With no text in `content`, its old text is kept, in doubt."""
+        if self._doubts_only:
+            self.touch(path)
+            return
+        file = self._change(path)
+        if content.held is None:
+            self._doubt(file, content.doubt or f"{self.cause} wrote text that is not recorded")
+            file.gone, file.moved = None, False
+            self._credit(file)
+            return
+        at_once = file.doubt is _AT_ONCE and file.changed_until == self.step.until
+        self._settle(file, content)
+        self._doubt(file, _AT_ONCE if at_once else None)
+        self._credit(file)
+
+    def write_by_tool(self, path: str, text: str, *, verbatim: bool) -> None:
+        old = self.files.get(path)
+        before = old.text or "" if old and not old.gone else ""
+        had_marks = ("\r\n" in before and "\r\n" not in text) or (before[:1] == BOM != text[:1])
+        # Some versions keep the line ends of the file that they replace, which may be hidden.
+        verbatim &= not before or bool(old and old.verbatim)
+        self.write(path, File(text, _REWRITTEN if had_marks else None, verbatim=verbatim))
+
+    def append(self, path: str, content: File) -> None:
+        if self._doubts_only:
+            self.touch(path)
+            return
+        file = self._based(path)
+        if file.gone:
+            file.held, file.gone, file.moved, file.verbatim = "", None, False, True
+            file.end_unknown = file.open_ended = False
+        elif file.held is None:
+            file.held, file.open_ended = f"{GAP}\n", True
+            self._doubt(file, _ONLY_EDITS)
+        if content.held is None:
+            self._doubt(file, content.doubt or f"{self.cause} added text that is not recorded")
+        old, added = file.text or "", content.text or ""
+        if len(old) + len(added) > texts.LONGEST_TEXT:
+            self._doubt(file, texts.TOO_LONG)
+        else:
+            file.held = old + added
+        file.verbatim &= content.verbatim
+        self._doubt(file, content.doubt)
+        if file.end_unknown or file.open_ended or content.end_unknown or content.open_ended:
+            self._doubt(file, f"{self.cause} joined text whose end was never seen")
+        self._credit(file)
+
+    def edit(self, path: str, edit: Replace | Patch) -> None:
+        if self._doubts_only:
+            self.touch(path)
+            return
+        if isinstance(edit, Replace) and not edit.old and not self._has_text(path):
+            self.write(path, File(edit.new))
+            return
+        file = self._based(path)
+        old = file.text
+        if result := None if old is None else texts.edited(old, edit):
+            text = result.text
+            if file.open_ended and not text.endswith(GAP):  # A diff's context went past it.
+                text = text.removesuffix("\n") + f"\n{GAP}"
+            file.held = text
+            file.end_unknown &= not result.shows_end
+            self._doubt(file, result.doubt)
+            self._doubt(file, _UNDECODED if texts.has_stray_bytes(text) else None)
+            if isinstance(edit, Replace) and edit.everywhere and GAP in text:
+                self._doubt(file, "text was replaced in lines that were never seen")
+        elif old is None or GAP in old:
+            file.held = (old or GAP) + texts.fragment(edit)
+            self._doubt(file, _ONLY_EDITS)
+        if file.gone or not result:
+            self._doubt(file, _MISFIT)
+        file.gone, file.moved = None, False
+        self._credit(file)
+
+    def remove(self, path: str, *, moved: bool = False) -> None:
+        self._disturb()
+        for each in self.tree(path) or [path]:
+            file = self._change(each)
+            if not file.gone:
+                file.gone, file.moved = self.cause, moved
+                self._credit(file)
+            if file.doubt is not _AT_ONCE:
+                self._settle_time(file)
+
+    def copies(self, source: str, target: str) -> Iterator[tuple[str, File]]:
+        """The files that copying a file or folder gives."""
+        if source not in self.folders or self._has_text(source):
+            yield target, self.read(source)
+        for path in self.tree(source):
+            if path != source and not self.files[path].gone:
+                yield target + path[len(source) :], self.read(path)
+
+    def is_surely_file(self, path: str) -> bool:
+        file = self.files.get(path)
+        return bool(file and file.held is not None and not (file.gone or self.doubt_about(file)))
+
+    def is_surely_folder(self, path: str) -> bool:
+        is_fresh = self._made.get(path) == self._disturbances
+        return is_fresh or any(self.is_surely_file(p) for p in self.tree(path) if p != path)
+
+    def make_folder(self, path: str) -> None:
+        self.add_folder(path)
+        self._made[path] = self._disturbances
+
+    def see(self, path: str, text: str | None, *, verbatim: bool) -> None:
+        """Take note of a whole file. No text means that it was not there."""
+        file = self._look(path)
+        if file is None:
+            return
+        if text is None:
+            file.gone = file.gone or "something unrecorded"
+            self._settle_time(file)
+            return
+        known = None if file.gone else file.text
+        has_marks = not verbatim and known is not None and texts.as_shown(known) != known
+        is_same = known == text or (has_marks and texts.as_shown(known or "") == text)
+        if is_same and not verbatim and not self.doubt_about(file):
+            file.end_unknown = False
+            return
+        doubt = _REWRITTEN if has_marks else _UNDECODED if "\ufffd" in text else None
+        self._settle(file, File(known if is_same else text, doubt, verbatim=verbatim))
+        if not is_same:
+            self._credit(file)
+
+    def see_part(self, path: str, excerpt: Excerpt) -> None:
+        seen = texts.laid_out(excerpt)
+        if seen is None:
+            return
+        is_whole = GAP not in seen
+        if is_whole and excerpt.shows_final_newline:
+            self.see(path, "\n".join(seen), verbatim=False)
+        elif file := self._look(path):
+            self._merge(file, seen, excerpt, is_whole=is_whole)
+
+    def _merge(self, file: File, seen: list[str], excerpt: Excerpt, *, is_whole: bool) -> None:
+        open_ended = excerpt.total is None
+        old = "" if file.gone else file.text or ""
+        known = texts.as_shown(old).split("\n")
+        if not excerpt.shows_final_newline and not open_ended and known[-1] not in ("", GAP):
+            known.append("")
+        lines = texts.merged(known, seen, (file.open_ended, open_ended)) if old else None
+        had_gaps = GAP in old
+        if lines and not had_gaps and not (is_whole and self.doubt_about(file)):
+            return
+        if old and not had_gaps and not is_whole:
+            self._doubt(file, _CONTRADICTED)
+            return
+        text = "\n".join(lines or seen)
+        end_unknown = not excerpt.shows_final_newline
+        if lines and not is_whole:
+            file.held, file.verbatim = text, False
+            file.open_ended &= open_ended
+            file.end_unknown |= end_unknown
+        else:
+            fresh = File(text, verbatim=False, end_unknown=end_unknown, open_ended=open_ended)
+            self._settle(file, fresh)
+        self._doubt(file, _UNDECODED if "\ufffd" in text else None)
+        self._doubt(file, _REWRITTEN if texts.as_shown(old) != old else None)
+        self._credit(file)
+
+    def _disturb(self) -> None:
+        self.disturbed_at = max(self.disturbed_at, self.step.until)
+        self._disturbances += 1
+
+    def _has_text(self, path: str) -> bool:
+        file = self.files.get(path)
+        return bool(file and file.held and not file.gone)
+
+    def _file(self, path: str) -> File:
+        self.visited.add(path)
+        if (file := self.files.get(path)) is None:
+            if len(self.files) >= _MOST_FILES:
+                raise RecoverFastError(
+                    "too_many_files",
+                    f"The sessions name more than {_MOST_FILES:,} files.",
+                    "Rebuild an earlier state with --at.",
+                )
+            file = self.files[path] = File()
+        self.add_folder(path.rpartition("/")[0])
+        return file
+
+    def _look(self, path: str) -> File | None:
+        """None if the file changed during the step, which may then have seen either text."""
+        file, step = self._file(path), self.step
+        is_own_edit = len(step.operations) > 1 and file.used_by is step.session
+        if step.start < file.changed_until and not is_own_edit:
+            return None
+        if not step.is_aside:
+            file.used_by, file.used_until = step.session, max(file.used_until, step.until)
+        return file
+
+    def _change(self, path: str) -> File:
+        file, step = self._file(path), self.step
+        if self._overlaps(file, file.copied_until):
+            self.touch_all()  # The copy, wherever it is now, may have either text.
+        if self._overlaps(file, file.used_until):
+            file.doubt = _AT_ONCE
+        elif file.doubt is _AT_ONCE and file.changed_until < step.until:
+            file.doubt = f"earlier, {_AT_ONCE}"
+        file.used_by = step.session
+        file.used_until = file.changed_until = max(file.used_until, step.until)
+        return file
+
+    def _based(self, path: str) -> File:
+        """The file, for a change to part of it. Git supplies the text if it knows better."""
+        file = self._file(path)
+        if content := self._committed(path, file):
+            self._settle(file, content)
+        return self._change(path)
+
+    def _overlaps(self, file: File, until: datetime) -> bool:
+        step = self.step
+        if step.start >= until:
+            return False
+        if file.used_by is not step.session:
+            return True
+        dialect = dialect_of(step.session.client)
+        is_command = any(isinstance(each, Run) for each in step.operations)
+        side_by_side = is_command and dialect.exact_times and not dialect.one_at_a_time
+        return side_by_side and until != step.until
+
+    def _settle(self, file: File, content: File) -> None:
+        file.held, file.verbatim = content.held, content.verbatim
+        file.end_unknown, file.open_ended = content.end_unknown, content.open_ended
+        file.gone, file.moved = None, False
+        self._settle_time(file)
+        self._doubt(file, content.doubt or self.step.unconfirmed)
+
+    def _settle_time(self, file: File) -> None:
+        step, seen = self.step, len(self._suspects)
+        for number in range(seen - 1, -1, -1):
+            suspect = self._suspects[number]
+            if suspect.until <= step.start:
+                break
+            dialect = dialect_of(step.session.client)
+            is_earlier = (
+                dialect.one_at_a_time or not dialect.exact_times or suspect.until == step.until
+            )
+            if suspect.session is not step.session or not is_earlier:
+                seen = number
+        file.doubt, file.suspects_seen, file.certain_at = None, seen, step.start
+
+    def _credit(self, file: File) -> None:
+        file.session, file.time = self.step.session, self.step.time
+        self._doubt(file, self.step.unconfirmed)
+
+    @staticmethod
+    def _doubt(file: File, doubt: str | None) -> None:
+        file.doubt = file.doubt or doubt

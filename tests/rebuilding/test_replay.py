@@ -1,0 +1,236 @@
+"""What makes a file exact, and what takes that away."""
+
+import shutil
+
+import pytest
+
+from tests.rebuilding.agents import Claude, Codex
+from tests.support import jsonl, write
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat > f.txt <<'EOF'\n  indented $HOME `date`\n\nEOF",
+        "cat <<EOF > f.txt\ncosts \\$5\nEOF\necho done",
+        "cat > f.txt <<-END\n\tone\n\t\ttwo\n\tEND",
+        "mkdir -p d && cd d && echo 'a  b' \"c\" > ../f.txt",
+        "printf '%s\\t100%%\\n' a b > f.txt; printf 'end' >> f.txt",
+        "echo one | tee f.txt g.txt >/dev/null && echo two | tee -a f.txt",
+        "echo one > g.txt && cp g.txt h.txt && cat g.txt h.txt > i.txt && mv i.txt f.txt",
+        "mkdir d && echo one > d/f.txt && mv d/f.txt .",
+        "rm -f f.txt; echo new >> f.txt",
+        "echo one > f.txt && grep -c absent f.txt || true; echo x > f.txt",
+    ],
+)
+def test_plain_shell_writes_are_exact(world, command):
+    Claude(world).run(command)
+    real = (world.project / "f.txt").read_bytes()
+    shutil.rmtree(world.project)
+    file = world.rebuilt()["f.txt"]
+    assert (file.reason, file.content) == (None, real)
+
+
+def test_an_unknown_command_is_named_until_the_file_is_seen_again(world):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.write("b.py", "two\n")
+    agent.run("perl -pi -e s/one/1/ a.py")
+    agent.read("a.py")
+    files = world.rebuilt()
+    assert (files["a.py"].exact, files["a.py"].content) == (True, b"1\n")
+    assert files["b.py"].reason == "may have been changed by `perl -pi -e s/one/1/ a.py`"
+    assert files["b.py"].content == b"two\n"
+
+
+def test_failed_and_refused_calls_change_nothing(world):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.edit("a.py", "absent", "x")
+    refusal = "The user doesn't want to proceed with this tool use."
+    agent.answer(agent.call("Bash", command="make clean; rm a.py"), refusal, failed=True)
+    agent.run("mv a.py no/such/folder.py")
+    Codex(world).patch("*** Delete File: a.py", "apply_patch verification failed")
+    assert {name: file.exact for name, file in world.rebuilt().items()} == {"a.py": True}
+
+
+def test_a_rewind_undoes_no_edit_and_a_fork_repeats_none(world):
+    agent = Claude(world)
+    agent.write("log.txt", "one\n")
+    before = agent.leaf
+    agent.say("Add a line.")
+    agent.run("echo two >> log.txt")
+    agent.leaf = before
+    agent.say("No, do something else.")
+    agent.fork().run("echo three >> log.txt")
+    file = world.rebuilt()["log.txt"]
+    assert (file.exact, file.content) == (True, b"one\ntwo\nthree\n")
+
+
+def test_pages_of_a_file_add_up(world):
+    write(world.project / "a.py", "1\n2\n3\n4\n5\n")
+    agent = Claude(world)
+    agent.read("a.py", 1, 2)
+    agent.edit("a.py", "2", "two\nmore")
+    assert world.rebuilt()["a.py"].reason == "lines 4-7 were never seen"
+    agent.read("a.py", 4, 10)
+    file = world.rebuilt()["a.py"]
+    assert (file.exact, file.content) == (True, b"1\ntwo\nmore\n3\n4\n5\n")
+
+
+def test_a_read_that_disagrees_shows_an_unrecorded_change(world):
+    agent = Claude(world)
+    agent.write("a.py", "1\n2\n3\n")
+    write(world.project / "a.py", "1\n2\n3\n4\n")
+    agent.read("a.py", 1, 2)
+    assert "something unrecorded" in world.rebuilt()["a.py"].reason
+
+
+@pytest.mark.parametrize("witness", ["backup", "disk", "git", "sibling", None])
+def test_crlf_is_kept_or_doubted_wherever_anything_shows_it(world, witness):
+    write(world.project / "a.py", "one\r\ntwo\r\n")
+    agent = Claude(world)
+    if witness == "git":
+        world.commit()
+    if witness == "backup":
+        agent.back_up("a.py")
+    if witness == "sibling":
+        agent.write("b.py", "x\r\n")
+    agent.read("a.py")
+    agent.edit("a.py", "two", "2\n3", keeps_original=True)
+    if witness != "disk":
+        (world.project / "a.py").unlink()
+    file = world.rebuilt()["a.py"]
+    assert file.line_ends_assumed == (witness in ("sibling", None))
+    assert file.exact == (witness not in ("git", "sibling"))
+    assert file.line_ends_assumed or file.content == b"one\r\n2\r\n3\r\n"
+
+
+def test_a_patch_starts_from_git_but_uncommitted_work_cannot_be_ruled_out(world):
+    write(world.project / "a.py", "one\ntwo\nthree\n")
+    Codex(world, world.commit()).patch("*** Update File: a.py\n@@ one\n-two\n+2")
+    file = world.rebuilt()["a.py"]
+    assert (file.state, file.content) == ("doubtful", b"one\n2\nthree\n")
+    write(world.project / "a.py", "one\n2\nthree\n")
+    assert world.rebuilt()["a.py"].exact
+
+
+@pytest.mark.parametrize(("status", "exact"), [("(clean)", True), (" M a.py", False)])
+def test_a_recorded_git_status_settles_it(world, status, exact):
+    write(world.project / "a.py", "one\ntwo\n")
+    commit = world.commit()[:7]
+    agent = Claude(world)
+    agent.say(
+        "<system-reminder>This is the git status at the start of the conversation.\n\n"
+        f"Status:\n{status}\n\nRecent commits:\n{commit} A\n</system-reminder>"
+    )
+    agent.run("echo three >> a.py")
+    (world.project / "a.py").unlink()
+    file = world.rebuilt()["a.py"]
+    assert (file.exact, file.content) == (exact, b"one\ntwo\nthree\n")
+
+
+def test_a_patch_can_add_move_and_delete(world):
+    agent = Codex(world)
+    agent.patch("*** Add File: a.py\n+one\n+two\n*** Add File: b.py\n+b")
+    agent.patch("*** Update File: a.py\n*** Move to: c.py\n@@\n-one\n+1\n*** Delete File: b.py")
+    assert {n: (f.exact, f.content) for n, f in world.rebuilt().items()} == {
+        "c.py": (True, b"1\ntwo\n")
+    }
+
+
+def _no_result(agent):
+    agent.call("Bash", command="echo x > a.py")
+
+
+def _unknown_tool(agent):
+    agent.answer(agent.call("mcp__files__write", target="a.py"))
+
+
+def _lost_subagent(agent):
+    agent.answer(agent.call("Agent", prompt="Tidy up."), details={"agentId": "a1b2"})
+
+
+def _typed_command(agent):
+    agent.say("<bash-input>git checkout .</bash-input>")
+
+
+def _formatter(agent):
+    path = str(agent.world.project / "a.py")
+    agent.add("attachment", attachment={"type": "edited_text_file", "filename": path})
+
+
+def _background(agent):
+    agent.answer(agent.call("Bash", command="watch-and-format", run_in_background=True))
+    agent.write("a.py", "later\n")
+
+
+def _script_left_running(agent):
+    codex = Codex(agent.world)
+    call = {"call_id": "c1", "name": "exec", "input": "await tools.exec_command(watch)"}
+    codex.add("response_item", type="custom_tool_call", **call)
+    codex.add("response_item", type="custom_tool_call_output", call_id="c1", output="Running")
+    codex.run("echo later > a.py")
+
+
+def _two_at_once(agent):
+    other = Claude(agent.world)
+    call_id = other.call("Bash", command="echo other > a.py")
+    agent.write("a.py", "mine\n")
+    other.answer(call_id)
+
+
+def _link(agent):
+    agent.run("ln -s a.py b.py")
+    agent.read("a.py")
+    agent.write("b.py", "through the link\n")
+    (agent.world.project / "b.py").unlink()
+
+
+def _from_elsewhere(agent):
+    elsewhere = agent.world.project.with_name("other")
+    elsewhere.mkdir()
+    Claude(agent.world, cwd=elsewhere).run("perl -pi -e s/one/1/ ../shop/a.py")
+
+
+def _from_above(agent):
+    Claude(agent.world, cwd=agent.world.project.parent).run("sed -i s/one/1/ shop/a.py")
+
+
+def _endless_growth(agent):
+    doubling = "; ".join(["cat a.py a.py > b.py; cat b.py b.py > a.py"] * 40)
+    agent.answer(agent.call("Bash", command=doubling))
+
+
+@pytest.mark.parametrize(
+    "happening",
+    [
+        *(_no_result, _unknown_tool, _lost_subagent, _typed_command, _formatter, _background),
+        *(_two_at_once, _link, _from_elsewhere, _from_above, _script_left_running, _endless_growth),
+    ],
+)
+def test_what_cannot_be_followed_takes_exact_away(world, happening):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    assert world.rebuilt()["a.py"].exact
+    happening(agent)
+    assert world.rebuilt()["a.py"].state == "doubtful"
+
+
+def test_work_on_another_project_casts_no_doubt(world):
+    Claude(world).write("a.py", "one\n")
+    elsewhere = world.project.with_name("shop-two")
+    elsewhere.mkdir()
+    stranger = Claude(world, cwd=elsewhere)
+    stranger.run("ls ../shop")
+    stranger.run("perl -e 1 ../shop-two/shop")
+    assert world.rebuilt()["a.py"].exact
+
+
+@pytest.mark.parametrize(("tail", "exact"), [(b'{"type":"us', True), (b"\0\0{lost\n{}\n", False)])
+def test_a_lost_record_may_have_been_an_edit_but_a_torn_tail_was_not(world, cli, tail, exact):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    options = world.save()
+    write(agent.path, jsonl(*agent.records) + tail)
+    assert cli.json("files", *options)["files"][0]["exact"] is exact
