@@ -4,20 +4,20 @@
 //! byte is a stop does not depend on being inside a string, so damage on one line cannot mislead
 //! the next.
 
-use super::{Input, byte_at};
+use super::{Input, byte_at, bytes_at};
 use crate::vector::{Block, Kernel, LANES, Level, each_bit, prefetch_ahead};
 
 /// Small enough that the bytes and their stops are still in the first-level cache when walked.
-const CHUNK: usize = 4 << 10;
+const CHUNK: usize = BLOCKS * LANES;
+/// As many as a mask has bits.
+const BLOCKS: usize = 64;
 pub(super) const LOOKAHEAD: usize = 16;
-const BLOCKS: usize = CHUNK / LANES;
 
 /// One bit a byte and one word a block, in arrays so that the compiler can vectorise across blocks.
 #[repr(align(64))]
 struct Masks {
-    quotes: [u64; BLOCKS],
     backslashes: [u64; BLOCKS],
-    /// Control characters at first, then every stop.
+    /// Quotes and control characters at first, then every stop.
     stops: [u64; BLOCKS],
     /// Bytes that are not a common escape at first, then those of them that are escaped.
     unusual: [u64; BLOCKS],
@@ -26,9 +26,9 @@ struct Masks {
 impl Masks {
     #[inline(always)]
     fn set(&mut self, number: usize, block: impl Block) {
-        self.quotes[number] = block.any_of([b'"']);
         self.backslashes[number] = block.any_of([b'\\']);
-        self.stops[number] = block.controls();
+        // Inverting this bit moves the quote next to the control characters, and keeps those.
+        self.stops[number] = block.below(0x02, 0x21);
         self.unusual[number] = !block.common_escapes();
     }
 
@@ -50,7 +50,7 @@ impl Masks {
         for (number, &backslashes) in self.backslashes.iter().enumerate() {
             let carry = carries[number];
             let escaped = alternating(backslashes & !carry) ^ (backslashes | carry);
-            self.stops[number] |= self.quotes[number] & !escaped;
+            self.stops[number] &= !escaped;
             self.unusual[number] &= escaped;
         }
         carries[BLOCKS]
@@ -81,7 +81,6 @@ impl Stops {
         Self {
             level,
             masks: Masks {
-                quotes: [0; BLOCKS],
                 backslashes: [0; BLOCKS],
                 stops: [0; BLOCKS],
                 unusual: [0; BLOCKS],
@@ -160,10 +159,8 @@ impl Stops {
             roomy.saturating_sub(3)
         };
         let whole_characters = character_start(bytes, self.base)..character_start(bytes, self.end);
-        if bytes
-            .get(whole_characters)
-            .is_none_or(|text| simdutf8::basic::from_utf8(text).is_err())
-        {
+        let is_utf8 = |text| simdutf8::basic::from_utf8(text).is_ok();
+        if !bytes.get(whole_characters).is_some_and(is_utf8) {
             self.suspect_until = self.end;
         }
     }
@@ -180,9 +177,9 @@ impl Kernel for ListChunk<'_> {
     #[inline(always)]
     unsafe fn run<B: Block>(self) {
         let Self { stops: list, bytes } = self;
-        let (blocks, rest) = bytes[list.base..list.end].as_chunks::<LANES>();
-
-        let masks = &mut list.masks;
+        let (masks, places) = (&mut list.masks, list.places.as_mut_ptr());
+        let chunk = &bytes[list.base..list.end];
+        let (blocks, rest) = chunk.as_chunks::<LANES>();
         for (number, block) in blocks.iter().enumerate().take(BLOCKS) {
             prefetch_ahead(block);
             // SAFETY: the caller's promise.
@@ -196,19 +193,22 @@ impl Kernel for ListChunk<'_> {
         }
         // Only the input's last chunk is short, so what its unused blocks carry is never read.
         list.carry = masks.apply_escapes(list.carry);
-        let used = u64::MAX >> (BLOCKS - (list.end - list.base).div_ceil(LANES));
+        let used = u64::MAX >> (BLOCKS - chunk.len().div_ceil(LANES));
 
         // SAFETY: the caller's promise.
         for number in each_bit(unsafe { B::non_zero(&masks.unusual) } & used) {
             let (at, escaped) = (list.base + number * LANES, masks.unusual[number]);
-            masks.stops[number] |= invalid_escapes(bytes, at, escaped, &mut list.respelled);
+            let invalid = invalid_escapes(bytes, at, escaped, &mut list.respelled);
+            if invalid != 0 {
+                masks.stops[number] |= invalid;
+            }
         }
-        let (places, mut count) = (list.places.as_mut_ptr(), 0);
+        let mut count = 0;
         // SAFETY: the caller's promise.
         for number in each_bit(unsafe { B::non_zero(&masks.stops) } & used) {
             let (stops, offset) = (masks.stops[number], (number * LANES) as u16);
-            // SAFETY: the caller's promise. Each block adds at most `LANES` stops, so `count` is
-            // at most `CHUNK`.
+            // SAFETY: the caller's promise. Each block adds at most `LANES` stops, so `count`
+            // is at most `CHUNK`.
             unsafe { B::write_places(stops, offset, &mut *places.add(count).cast()) };
             count += stops.count_ones() as usize;
         }
@@ -229,13 +229,14 @@ fn alternating(runs: u64) -> u64 {
 fn invalid_escapes(bytes: &[u8], base: usize, escaped: u64, respelled: &mut bool) -> u64 {
     let mut invalid = 0;
     for place in each_bit(escaped) {
-        match bytes.get(base + place..).unwrap_or_default() {
-            [b'u', rest @ ..] if rest.first_chunk().is_some_and(is_hex) => {
-                *respelled |= matches!(rest, [b'0', b'0', b'2'..=b'7', ..]);
-            }
-            [b'/', ..] => *respelled = true,
-            [b'b' | b'f' | b'n' | b'r' | b't' | b'"' | b'\\', ..] => {}
-            _ => invalid |= 1 << place,
+        let escape: [u8; 5] = bytes_at(bytes, base + place);
+        let [letter, digits @ ..] = escape;
+        if letter == b'u' && is_hex(&digits) {
+            *respelled |= (digits[..2] == *b"00") & (digits[2].wrapping_sub(b'2') < 6);
+        } else if b"\"\\/bfnrt".contains(&letter) {
+            *respelled |= letter == b'/';
+        } else {
+            invalid |= 1 << place;
         }
     }
     invalid

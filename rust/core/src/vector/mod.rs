@@ -87,11 +87,8 @@ pub(crate) trait Block: Copy {
     /// The bytes that equal `value` in the bits of `care`.
     fn matching(self, care: u8, value: u8) -> u64;
 
-    /// The bytes below 0x20.
-    #[inline(always)]
-    fn controls(self) -> u64 {
-        self.matching(0xe0, 0)
-    }
+    /// The bytes that are below `limit` once the bits of `flip` are inverted.
+    fn below(self, flip: u8, limit: u8) -> u64;
 
     /// Bytes that may follow a backslash. It need not find them all.
     #[inline(always)]
@@ -150,6 +147,10 @@ impl Block for Portable {
 
     fn matching(self, care: u8, value: u8) -> u64 {
         self.mask(|byte| byte & care == value)
+    }
+
+    fn below(self, flip: u8, limit: u8) -> u64 {
+        self.mask(|byte| byte ^ flip < limit)
     }
 }
 

@@ -43,4 +43,14 @@ impl Block for Neon {
             }),
         )
     }
+
+    #[inline(always)]
+    fn below(self, flip: u8, limit: u8) -> u64 {
+        // SAFETY: every aarch64 target has NEON.
+        to_mask(
+            self.0.map(|bytes| unsafe {
+                vcltq_u8(veorq_u8(bytes, vdupq_n_u8(flip)), vdupq_n_u8(limit))
+            }),
+        )
+    }
 }

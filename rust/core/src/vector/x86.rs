@@ -33,7 +33,7 @@ pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
 /// SSE2 and AVX2 differ only in width and in the names of their instructions.
 macro_rules! block_of_registers {
     ($name:ident: [$register:ty; $count:literal],
-     $splat:ident, $equal:ident, $or:ident, $and:ident, $bits:ident) => {
+     $splat:ident, $equal:ident, $or:ident, $and:ident, $xor:ident, $greater:ident, $bits:ident) => {
         #[derive(Clone, Copy)]
         pub(super) struct $name([$register; $count]);
 
@@ -78,14 +78,28 @@ macro_rules! block_of_registers {
                 }
                 mask
             }
+
+            #[inline(always)]
+            fn below(self, flip: u8, limit: u8) -> u64 {
+                let mut mask = 0;
+                // The comparison is signed; inverting the top bit of both sides makes it unsigned.
+                let (flip, limit) = ((flip ^ 0x80) as i8, (limit ^ 0x80) as i8);
+                for (part, bytes) in self.0.into_iter().enumerate() {
+                    // SAFETY: `load` was promised this instruction set.
+                    let bits = unsafe { $bits($greater($splat(limit), $xor(bytes, $splat(flip)))) };
+                    mask |= u64::from(bits as u32) << (part * LANES / $count);
+                }
+                mask
+            }
         }
     };
 }
 
 block_of_registers!(Sse2: [__m128i; 4],
-    _mm_set1_epi8, _mm_cmpeq_epi8, _mm_or_si128, _mm_and_si128, _mm_movemask_epi8);
+    _mm_set1_epi8, _mm_cmpeq_epi8, _mm_or_si128, _mm_and_si128, _mm_xor_si128, _mm_cmpgt_epi8, _mm_movemask_epi8);
 block_of_registers!(Avx2: [__m256i; 2],
-    _mm256_set1_epi8, _mm256_cmpeq_epi8, _mm256_or_si256, _mm256_and_si256, _mm256_movemask_epi8);
+    _mm256_set1_epi8, _mm256_cmpeq_epi8, _mm256_or_si256, _mm256_and_si256,
+    _mm256_xor_si256, _mm256_cmpgt_epi8, _mm256_movemask_epi8);
 
 #[derive(Clone, Copy)]
 pub(super) struct Avx512(__m512i);
@@ -125,9 +139,12 @@ impl Block for Avx512 {
     }
 
     #[inline(always)]
-    fn controls(self) -> u64 {
+    fn below(self, flip: u8, limit: u8) -> u64 {
         // SAFETY: `load` was promised this instruction set.
-        unsafe { _mm512_cmplt_epu8_mask(self.0, _mm512_set1_epi8(0x20)) }
+        unsafe {
+            let flipped = _mm512_xor_si512(self.0, _mm512_set1_epi8(flip as i8));
+            _mm512_cmplt_epu8_mask(flipped, _mm512_set1_epi8(limit as i8))
+        }
     }
 
     #[inline(always)]
@@ -150,16 +167,15 @@ impl Block for Avx512 {
 
     #[inline(always)]
     unsafe fn non_zero(words: &[u64; 64]) -> u64 {
-        let mut mask = 0;
-        for (group, words) in words.as_chunks::<8>().0.iter().enumerate() {
+        let mut masks = [0; 8];
+        for (mask, words) in masks.iter_mut().zip(words.as_chunks::<8>().0) {
             // SAFETY: the caller's promise, and 64 readable bytes.
-            let bits = unsafe {
+            *mask = unsafe {
                 let words = _mm512_loadu_si512(words.as_ptr().cast());
                 _mm512_test_epi64_mask(words, words)
             };
-            mask |= u64::from(bits) << (group * 8);
         }
-        mask
+        u64::from_le_bytes(masks)
     }
 
     #[inline(always)]
