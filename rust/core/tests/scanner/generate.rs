@@ -29,7 +29,7 @@ impl Generator {
     pub fn new(seed: u64) -> Self {
         Self {
             rng: Rng::with_seed(seed),
-            compact: seed % 3 != 0,
+            compact: !seed.is_multiple_of(3),
             lone_surrogates: false,
         }
     }
