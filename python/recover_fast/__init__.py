@@ -8,12 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from recover_fast.errors import RecoverFastError as RecoverFastError
+    from recover_fast.mending.checking import CheckReport as CheckReport
+    from recover_fast.mending.checking import check as check
+    from recover_fast.mending.repairing import RepairReport as RepairReport
+    from recover_fast.mending.repairing import repair as repair
     from recover_fast.mending.slimming import SlimReport as SlimReport
     from recover_fast.mending.slimming import slim as slim
     from recover_fast.mending.undoing import copy_originals as copy_originals
     from recover_fast.mending.undoing import forget_changes as forget_changes
     from recover_fast.mending.undoing import list_changes as list_changes
     from recover_fast.mending.undoing import undo as undo
+    from recover_fast.migrating import Migration as Migration
+    from recover_fast.migrating import installed_clients as installed_clients
+    from recover_fast.migrating import migrate as migrate
+    from recover_fast.migrating import pack as pack
+    from recover_fast.migrating import run_importer as run_importer
+    from recover_fast.migrating import unpack as unpack
     from recover_fast.model import Client as Client
     from recover_fast.model import Event as Event
     from recover_fast.model import EventKind as EventKind
@@ -50,8 +60,11 @@ if TYPE_CHECKING:
 # Loaded on first use, because every run of the command imports this module.
 _EXPORTS = {
     "errors": ("RecoverFastError",),
+    "mending.checking": ("CheckReport", "check"),
+    "mending.repairing": ("RepairReport", "repair"),
     "mending.slimming": ("SlimReport", "slim"),
     "mending.undoing": ("copy_originals", "forget_changes", "list_changes", "undo"),
+    "migrating": ("Migration", "installed_clients", "migrate", "pack", "run_importer", "unpack"),
     "model": ("Client", "Event", "EventKind", "Kind", "Session", "Status"),
     "rebuilding.files": ("Rebuilt", "file_history", "rebuild_files"),
     "rebuilding.results": ("RebuiltFile",),

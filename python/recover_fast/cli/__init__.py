@@ -17,4 +17,12 @@ main.add_section(
     "files.files",
     "recover.salvage",
 )
-main.add_section("Mend", "slim.slim", "undo.undo")
+main.add_section("Mend", "mend.check", "mend.repair", "slim.slim", "relink.relink", "undo.undo")
+main.add_section(
+    "Continue",
+    "resume.resume",
+    "migrate.migrate",
+    "migrate.pack",
+    "migrate.unpack",
+    "projects.project",
+)

@@ -38,13 +38,14 @@ def demo(out: Output) -> None:
 
 
 @click.command()
+@click.option("--clients", is_flag=True, help="Also ask the installed clients for their versions.")
 @with_output(json_when_piped=True)
 @with_settings
 @with_sources
-def doctor(sources: "Sources", settings: "Settings", out: Output) -> None:
+def doctor(clients: bool, sources: "Sources", settings: "Settings", out: Output) -> None:
     """Check that recovery can run here.
 
-    Opens no transcript and prints no path.
+    Opens no transcript and, but for each client's home with --clients, prints no path.
 
     \b
         recover-fast doctor
@@ -53,7 +54,12 @@ def doctor(sources: "Sources", settings: "Settings", out: Output) -> None:
     from recover_fast.cli.views import start
 
     checkup = recovery.doctor(sources=sources, settings=settings)
-    if out.as_json:
+    if clients:
+        from recover_fast.cli.views.migrate import show_clients
+        from recover_fast.migrating import installed_clients
+
+        show_clients(checkup, installed_clients(settings=settings), out)
+    elif out.as_json:
         out.document(checkup)
     else:
         start.show_checkup(checkup, out)

@@ -1,0 +1,87 @@
+"""The items from which Codex draws a tool call. The model never sees them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import quote
+
+from recover_fast.clients.edits import Delete, Hunk, Move, Outcome, Patch, Replace, Run, Write
+from recover_fast.clients.writing import Result, Work, as_object, preview
+
+Item = dict[str, Any]
+
+
+def items_of(result: Result, cwd: str) -> list[Item]:
+    """Commands and file changes where the call was just that, else one call of an outside tool."""
+    items: list[Item] = []
+    for is_run, group in itertools.groupby(result.work, lambda work: isinstance(work, Run)):
+        if is_run:
+            items += (_command(run, result, cwd) for run in group if isinstance(run, Run))
+        else:
+            status = "failed" if result.failed and len(result.work) == 1 else "completed"
+            items.append({"type": "FileChange", "changes": _changes(group), "status": status})
+    for number, item in enumerate(items := items or [_outside_call(result)]):
+        item["id"] = f"{result.call.id}-{number}" if number else result.call.id
+    return items
+
+
+def _command(run: Run, result: Result, cwd: str) -> Item:
+    is_alone = len(result.work) == 1
+    failed = result.failed if is_alone else run.outcome is Outcome.FAILED
+    folder = run.cwd if run.cwd and run.cwd.startswith("/") else cwd
+    return {
+        "type": "CommandExecution",
+        "command": ["bash", "-lc", run.command],
+        "cwd": f"file://{quote(folder)}",
+        "parsed_cmd": [{"type": "unknown", "cmd": run.command}],
+        "source": "agent",
+        "status": "failed" if failed else "completed",
+        "aggregated_output": result.text if is_alone else run.output,
+        "exit_code": None if failed else 0,
+    }
+
+
+def _changes(work: Iterable[Work]) -> dict[str, Item]:
+    changes: dict[str, Item] = {}
+    for step in work:
+        match step:
+            case Write(path, text):
+                changes[path] = {"type": "add", "content": text}
+            case Delete(path):
+                changes[path] = {"type": "delete", "content": ""}
+            case Patch(path, hunks) | Replace(path, hunks=hunks):
+                change = changes.setdefault(path, _update())
+                change["unified_diff"] = change.get("unified_diff", "") + "".join(_diff(hunks))
+            case Move(path, target):
+                changes.setdefault(path, _update())["move_path"] = target
+    return changes
+
+
+def _update() -> Item:
+    return {"type": "update", "unified_diff": "", "move_path": None}
+
+
+def _diff(hunks: list[Hunk]) -> Iterator[str]:
+    """A hunk that was placed by its context has no line numbers, so they are counted from 1."""
+    line = 1
+    for hunk in hunks:
+        added = sum(row[:1] == "+" for row in hunk.lines)
+        removed = sum(row[:1] == "-" for row in hunk.lines)
+        rows = [row or " " for row in hunk.lines if row[:1] != "\\"]
+        old, new = len(rows) - added, len(rows) - removed
+        yield f"@@ -{hunk.old_start or line},{old} +{hunk.new_start or line},{new} @@\n"
+        yield "\n".join([*rows, ""])
+        line += max(old, new) + 1
+
+
+def _outside_call(result: Result) -> Item:
+    call, text = result.call, preview(result.text)
+    item = {
+        "type": "McpToolCall",
+        "server": call.origin,
+        "tool": call.tool,
+        "arguments": as_object(call.arguments),
+    }
+    if result.failed:
+        return item | {"status": "failed", "error": {"message": text}}
+    return item | {"status": "completed", "result": {"content": [{"type": "text", "text": text}]}}

@@ -1,0 +1,51 @@
+"""Keeps out the images for which an API would refuse every later request."""
+
+import base64
+import binascii
+
+from recover_fast.clients.writing import Tally
+from recover_fast.model import Event, Image
+from recover_fast.system.layout import image_size
+
+_LONGEST_SIDE = 8_000
+_MOST_CHARACTERS = 5 * 1024 * 1024
+_MEDIA_TYPES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"RIFF": "image/webp",
+}
+
+
+def text_and_images(
+    event: Event, tally: Tally, *, inline: bool, linked: bool
+) -> tuple[str, tuple[Image, ...]]:
+    """The text gains a note for each image that has to stay behind."""
+    notes, kept = [], []
+    for image in event.images:
+        if image.url and not (inline and linked):
+            tally.changed["images_as_links"] += 1
+            notes.append(f"[Image: {image.url}]")
+        elif usable := inline and _usable(image):
+            kept.append(usable)
+        else:
+            tally.dropped["images_unusable" if inline else "images"] += 1
+            notes.append("[An image was left out.]")
+    return "\n".join(filter(None, [event.text, *notes])), tuple(kept)
+
+
+def _usable(image: Image) -> Image | None:
+    """With the media type that its bytes have: the APIs refuse any other."""
+    if image.url:
+        return image
+    try:
+        start = base64.b64decode(image.base64[:16])
+    except (binascii.Error, ValueError):
+        return None
+    kinds = (kind for magic, kind in _MEDIA_TYPES.items() if start.startswith(magic))
+    media_type = next(kinds, image.media_type.lower())
+    if media_type not in _MEDIA_TYPES.values() or not 0 < len(image.base64) <= _MOST_CHARACTERS:
+        return None
+    if max(image_size(image.base64) or (0,)) > _LONGEST_SIDE:
+        return None
+    return Image(media_type, image.base64)

@@ -1,0 +1,81 @@
+"""Puts what a target wrote on the disk: checked first, and all at once or not at all."""
+
+import os
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from recover_fast.clients.writing import Fingerprint, NativeTarget, Target
+from recover_fast.errors import RecoverFastError
+from recover_fast.system.files import read_chunks, stamp_of
+from recover_fast.system.journal import Plan
+from recover_fast.system.settings import Settings
+from recover_fast.system.writer import unused_name
+
+Chunks = Callable[[], Iterable[bytes]]
+
+
+class Registered(Struct, frozen=True):
+    store: str
+    path: str
+
+
+def backup_name(path: str) -> str:
+    return unused_name(f"{path}.backup-{datetime.now(UTC):%Y%m%d%H%M%S}")
+
+
+def add_file(
+    plan: Plan, path: str, chunks: Chunks, check: Callable[[str], None] | None, backup: str | None
+) -> None:
+    """With `backup`, the file is there already, and its bytes are first copied to that name."""
+    if backup is None:
+        plan.create(path, chunks, check=check)
+    else:
+        stamp = stamp_of(os.lstat(path))
+        plan.create(backup, lambda: read_chunks(path, stamp.size))
+        plan.rewrite(path, stamp, chunks, check=check)
+
+
+def session_plan(target: Target, chunks: Chunks, backup: str | None, command: str) -> Plan:
+    plan = Plan(command, f"1 session into {target.name}")
+    if isinstance(target, NativeTarget):
+        add_file(plan, target.path, chunks, lambda path: _verify(target, path), backup)
+        if backup:
+            target.prepare_overwrite(plan, target.path)
+    else:
+        add_file(plan, target.path, chunks, None, backup)
+    return plan
+
+
+def register(target: Target, plan: Plan, store: str, settings: Settings) -> list[Registered]:
+    """Plan the entry in one of the target's stores. A store that cannot be read costs a warning."""
+    assert isinstance(target, NativeTarget)
+    try:
+        path = target.registrations()[store](plan)
+    except (OSError, ValueError) as error:
+        warn_unregistered(target, store, getattr(error, "strerror", None) or str(error), settings)
+        return []
+    return [Registered(store, path)] if path else []
+
+
+def warn_unregistered(target: Target, store: str, reason: str, settings: Settings) -> None:
+    settings.warn(
+        f"The session could not be added to {target.name}'s {store} ({reason.rstrip('.')}). It"
+        f" resumes by its id; `recover-fast check {target.heading.id}` tells if it is listed."
+    )
+
+
+def _verify(target: NativeTarget, path: str) -> None:
+    entries = Fingerprint()
+    violation = next(target.read_back(path, entries), None)
+    if violation or entries.value != target.written.value:
+        problem = "does not read back as it was written"
+        if violation:
+            place = f"record {violation.record}, {violation.path or '/'}"
+            problem = f"breaks a rule of {target.name} ({violation.code} at {place})"
+        raise RecoverFastError(
+            "validation_failed",
+            f"The new session {problem}, so nothing was written.",
+            "This is a fault in recover-fast: please report it. Meanwhile, try `handoff`.",
+        )
