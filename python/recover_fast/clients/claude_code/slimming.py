@@ -4,6 +4,7 @@ Progress records, the request log and replayed lines go. Of tool results, only s
 images go: the rest of `toolUseResult` is what the screen shows and what files are rebuilt from.
 """
 
+import itertools
 import re
 from array import array
 from functools import partial
@@ -168,7 +169,7 @@ class _Chain:
             self.last_new_message = number
 
     def linking_to(self, uuids: dict[int, str | None]) -> list[int]:
-        pairs = (*enumerate(self.links), *self.other_links.items()) if uuids else ()
+        pairs = itertools.chain(enumerate(self.links), self.other_links.items()) if uuids else ()
         return [number for number, link in pairs if link in uuids]
 
     def first_loaded(self, ancestors: dict[int, str | None]) -> int:

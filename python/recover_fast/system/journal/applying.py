@@ -70,7 +70,7 @@ def _outline(plan: Plan, undoes: str | None) -> Change:
         summary=plan.summary,
         undoes=undoes,
         files=[FileRecord(step.path, step.action, shared=step.shared) for step in plan.files],
-        moves=[MoveRecord(step.path, step.target) for step in plan.moves],
+        moves=[MoveRecord(m.path, m.target, os.lstat(m.path).st_ino) for m in plan.moves],
         new_folders=preparing.missing_folders(plan),
         spent_folders=sorted(filter(os.path.isdir, set(plan.spent_folders)), reverse=True),
     )
@@ -125,7 +125,8 @@ def _set_tail(tail: TailRecord, present: bool, mtime_ns: int) -> None:
 
 def _move(path: str, target: str) -> None:
     writer.rename_new(path, target)
-    _remove(path)
+    if os.path.lexists(path) and os.path.samestat(os.lstat(path), os.lstat(target)):
+        os.unlink(path)
     _sync_parents([path, target])
 
 
@@ -133,7 +134,7 @@ def _finish(change: Change, journal: Journal) -> None:
     hidden = [change.beside(i, end) for i in range(len(change.files)) for end in ("new", "old")]
     for path in change.after_moves(hidden):
         _remove(path)
-    _remove_empty(change.spent_folders)
+    _remove_empty(change.after_moves(change.spent_folders))
     journal.close(change)
 
 
@@ -163,16 +164,30 @@ def _settle(journal: Journal) -> str | None:
 
 def _take_back(change: Change) -> list[str]:
     """Safe to repeat. Returns, in words, what had to stay because a client has written to it."""
+    change.moves = [move for move in reversed(change.moves) if not _move_back(move)][::-1]
+    left: list[str | None] = [f"{m.target} stays, as there is a new {m.path}" for m in change.moves]
+    paths = change.after_moves([record.path for record in change.files])
+    for record, path in zip(change.files, paths, strict=True):
+        record.path = path
+    left += [_restore_tail(tail) for tail in change.tails if os.path.exists(tail.path)]
+    left += [_restore_file(change, index) for index in range(len(change.files))]
+    _sync_parents(filter(os.path.exists, paths))
     with Transactions() as transactions:
         transactions.take_back([row for row in change.rows if os.path.exists(row.database)])
         transactions.commit()
-    for move in reversed(change.moves):
-        if os.path.lexists(move.target) and not os.path.lexists(move.path):
-            _move(move.target, move.path)
-    left = [_restore_tail(tail) for tail in change.tails if os.path.exists(tail.path)]
-    left += [_restore_file(change, index) for index in range(len(change.files))]
-    _sync_parents(record.path for record in change.files if os.path.exists(record.path))
     return list(filter(None, left))
+
+
+def _move_back(move: MoveRecord) -> bool:
+    """False if it was made and cannot be reversed."""
+    here, there = current_stamp(move.path), current_stamp(move.target)
+    if there and not here:
+        _move(move.target, move.path)
+    elif there and here and there.inode == move.inode:
+        if here.inode != move.inode:
+            return False
+        os.unlink(move.target)  # Linked, and not yet unlinked.
+    return True
 
 
 def _restore_tail(tail: TailRecord) -> str | None:

@@ -17,6 +17,7 @@ from recover_fast.system.home import Home
 from recover_fast.system.journal.plan import Action
 
 FORMAT = 1
+HIDDEN = ".recover-fast-"
 
 
 class Version(Struct, frozen=True):
@@ -46,6 +47,7 @@ class TailRecord(Struct, frozen=True):
 class MoveRecord(Struct, frozen=True):
     path: str
     target: str
+    inode: int
 
 
 class Blob(Struct, frozen=True):
@@ -88,7 +90,7 @@ class Change(Struct, kw_only=True):
     def beside(self, index: int, ending: str) -> str:
         """The hidden name under which a file's `new` or `old` bytes wait during the change."""
         folder = os.path.dirname(self.files[index].path)
-        return os.path.join(folder, f".recover-fast-{self.id}-{index}.{ending}")
+        return os.path.join(folder, f"{HIDDEN}{self.id}-{index}.{ending}")
 
     def after_moves(self, paths: list[str]) -> list[str]:
         moves = {move.path: (order, move.target) for order, move in enumerate(self.moves)}

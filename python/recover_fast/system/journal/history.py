@@ -87,7 +87,8 @@ def reversal(change: Change, settings: Settings) -> Plan:
         _reverse_tail(plan, change, tail, path, settings)
     _reverse_moves(plan, change)
     _reverse_rows(plan, change)
-    plan.new_folders, plan.spent_folders = [*change.spent_folders], [*change.new_folders]
+    plan.new_folders += change.after_moves(change.spent_folders)
+    plan.spent_folders += change.after_moves(change.new_folders)
     return plan
 
 

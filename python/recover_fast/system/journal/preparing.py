@@ -12,7 +12,7 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_chunks, walk
-from recover_fast.system.journal.entries import Change, TailRecord, Version, lineage
+from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord, Version, lineage
 from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep
 from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.store import Store, Stored
@@ -40,7 +40,8 @@ def check_plan(plan: Plan, usage: FileUsage) -> None:
             require_stamp(step.path, step.stamp)
     for move in plan.moves:
         for path in walk(move.path, []) if os.path.isdir(move.path) else [move.path]:
-            usage.refuse_if_used(path)
+            if not os.path.basename(path).startswith(HIDDEN):
+                usage.refuse_if_used(path)
     new = [step.path for step in plan.files if not step.stamp] + [m.target for m in plan.moves]
     claims = Counter([*new, *(step.path for step in plan.files if step.stamp)])
     claims.update({step.path for step in plan.tails})

@@ -70,18 +70,17 @@ def reversal(record: RowRecord) -> list[RowStep]:
 
 def has_moved_on(database: sqlite3.Connection, record: RowRecord) -> bool:
     """Whether reversing the record would overwrite what something else has put in its rows."""
-    if _stands(database, record):
+    # The client updates a row that we added as it likes, and it is still ours to delete.
+    if record.action is Action.INSERT_ROW or _stands(database, record):
         return False
     now = _select(database, record.table, _key_after(record), record.after)
-    return now not in ([], record.before)
+    return bool(now and record.before) and now != record.before
 
 
 def _stands(database: sqlite3.Connection, record: RowRecord) -> bool:
     """Whether the rows are as the record left them."""
     match record.action:
-        case Action.INSERT_ROW:
-            return True  # The client updates its rows as it likes, and the row is still ours.
-        case Action.UPDATE_ROWS if record.before:
+        case Action.INSERT_ROW | Action.UPDATE_ROWS:
             return bool(_select(database, record.table, _row(record.key | record.after), ()))
         case Action.DELETE_ROWS if record.before:
             return not _select(database, record.table, _row(record.key), ())
