@@ -109,18 +109,23 @@ def show(
             "Use only one of --raw, --tree and --branch. --raw is not for --json, "
             "nor --tree for --output."
         )
+    if output == "":
+        raise click.BadParameter("Give a file name, or - to print it.", param_hint="--output")
     opened = open_session(reference, settings=settings, redact=redact)
     if tree:
         from recover_fast.cli.views.family import show_family
 
         show_family(opened, settings, out)
-    elif raw or out.as_json:
-        chunks = opened.raw() if raw else views.as_json(opened, opened.events(branch))
-        views.deliver(chunks, output, out)
-    elif output:
-        views.deliver(as_markdown(opened.session, opened.events(branch)), output, out)
+    elif raw:
+        views.deliver(opened.raw(), output, out)
     else:
-        out.page(views.as_text(opened, opened.events(branch, subagents=full), out, full=full))
+        events = opened.events(branch, subagents=full)
+        if out.as_json:
+            views.deliver(views.as_json(opened, events), output, out)
+        elif output:
+            views.deliver(as_markdown(opened.session, events), output, out)
+        else:
+            out.page(views.as_text(opened, events, out, full=full))
     if opened.failed:
         raise click.exceptions.Exit(EXIT_FAILED)
 
@@ -186,4 +191,4 @@ def search(
     else:
         from recover_fast.cli.views.hits import show_hits
 
-        show_hits(found, limit, out)
+        show_hits(found, limit, out, kinds_chosen=bool(kinds))

@@ -10,6 +10,7 @@ import click
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.text import harmless as harmless
+from recover_fast.system.text import harmless_json
 from recover_fast.system.text import printable as printable
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ class Output:
         """Print one JSON document: indented with sorted keys, or `compact` for a long listing."""
         from recover_fast.system.documents import compact_json, pretty_json
 
-        self._write(compact_json(value) if compact else pretty_json(value))
+        data = compact_json(value) if compact else pretty_json(value)
+        self._write(harmless_json(data) if self.is_terminal else data)
 
     def line(self, text: str = "", *, color: str | None = None, bold: bool = False) -> None:
         self._write(f"{self.styled(printable(text), color, bold)}\n".encode())

@@ -3,8 +3,11 @@
 import os
 import shlex
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cache
+from itertools import accumulate
 
 from recover_fast.system.text import local_time as local_time
 from recover_fast.system.text import plural as plural
@@ -13,24 +16,25 @@ from recover_fast.system.text import size as size
 
 def width(text: str) -> int:
     """The number of terminal cells that `text` takes."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        2 if unicodedata.east_asian_width(character) in "WF" else 1
-        for character in text
-        if not unicodedata.combining(character)
-    )
+    return len(text) if text.isascii() else sum(map(_cells, text))
+
+
+@cache
+def _cells(character: str) -> int:
+    if unicodedata.combining(character):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
 def clip(text: str, cells: int) -> str:
     """`text` on one line, cut with an ellipsis to fit."""
     text = " ".join(text.split(maxsplit=cells))
-    if width(text[: cells + 1]) <= cells:
+    if (start := text[: cells + 1]).isascii():
+        return text if len(text) <= cells else f"{text[: cells - 1]}…"
+    ends = list(accumulate(map(_cells, start)))
+    if len(text) == len(start) and ends[-1] <= cells:
         return text
-    text = text[: cells - 1]
-    while width(text) >= cells:
-        text = text[:-1]
-    return f"{text}…"
+    return f"{start[: bisect_left(ends, cells)]}…"
 
 
 def age(time: datetime | None) -> str:

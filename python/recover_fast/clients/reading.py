@@ -17,6 +17,7 @@ from recover_fast.clients.tree import Tree
 from recover_fast.model import Event, EventKind, Image, Reading
 from recover_fast.system.files import read_regular
 from recover_fast.system.folds import Facts
+from recover_fast.system.loose_json import load_json
 from recover_fast.system.native import Query, RecordStream
 from recover_fast.system.settings import Settings
 
@@ -138,6 +139,14 @@ def tool_call(
     return Event(EventKind.TOOL_CALL, time, text_of(arguments), tool, call_id, arguments=arguments)
 
 
+def decoded_arguments(arguments: Any) -> Any:
+    """A call's arguments, which some clients keep as the JSON text that the model wrote."""
+    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
+        with suppress(ValueError):
+            return load_json(arguments.encode())
+    return arguments
+
+
 def text_of(value: Any) -> str:
     """The values inside decoded JSON, one a line, without keys or embedded files."""
     if isinstance(value, str):
@@ -167,7 +176,7 @@ def image_from_url(url: str) -> Image | None:
 
 def _without_misfits(line: bytes, decoder: msgspec.json.Decoder[T]) -> T | None:
     """The record less its few fields of the wrong type, which msgspec names one at a time."""
-    lax = _decoder(decoder.type, strict=False)  # To this one, "1" and 1.0 are 1.
+    lax = _decoder(cast(Any, decoder.type), strict=False)  # To this one, "1" and 1.0 are 1.
     with suppress(ValueError, msgspec.DecodeError, RecursionError, LookupError, TypeError):
         for _ in range(_MISFITS_DROPPED + 1):
             try:

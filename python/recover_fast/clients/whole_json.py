@@ -109,14 +109,6 @@ def title_from(*candidates: Any) -> str | None:
     return next((c[:TITLE_CHARACTERS] for c in candidates if c and isinstance(c, str)), None)
 
 
-def decoded_arguments(arguments: Any) -> Any:
-    """A call's arguments, which some clients keep as the JSON text that the model wrote."""
-    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        with suppress(ValueError):
-            return load_json(arguments.encode())
-    return arguments
-
-
 def as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 

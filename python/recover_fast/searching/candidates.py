@@ -16,6 +16,7 @@ from recover_fast.system.settings import Settings
 
 _FIRST_BATCH = 16
 _GROWTH = 4
+_CLOCK_SLACK = 60
 
 
 class Batch(Struct, frozen=True):
@@ -56,7 +57,11 @@ def batches(
         for (client, paths), keep in zip(owners, may_match(owners, query, settings), strict=True):
             if keep:
                 chosen.files.setdefault(client, []).extend(paths)
-        sessions += sessions_in(chosen, settings.without_cache())
+        fresh = sessions_in(chosen, settings.without_cache())
+        sessions += fresh
+        if named and any(recency(s) > _modified(s.path) + _CLOCK_SLACK for s in fresh):
+            size = len(named)  # A copy has set the files' times back, so they tell nothing.
+            continue
         sessions.sort(key=recency, reverse=True)
         yield Batch(sessions, named[0].modified if named else -math.inf)
         if not named:

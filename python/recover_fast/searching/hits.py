@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+import sys
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
@@ -67,7 +68,7 @@ def search(
         limit,
         settings,
     )
-    return itertools.islice(finder.hits(), limit or None)
+    return itertools.islice(finder.hits(), min(limit, sys.maxsize) or None)
 
 
 def _compile(query: str, regex: bool, ignore_case: bool | None) -> Query:

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from errno import EACCES
 from operator import attrgetter
 
 from msgspec import Struct, structs
@@ -12,7 +13,7 @@ from recover_fast.clients.base import FoldingAdapter
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Kind, Transcript
 from recover_fast.sessions.cache import Receiver, describe_cached
-from recover_fast.system.files import Skipped, SkipReason, StrPath, walk
+from recover_fast.system.files import Skipped, SkipReason, StrPath, names_in, walk
 from recover_fast.system.settings import Settings
 
 _JSON_LINES = (".jsonl", ".jsonl.zst")
@@ -48,12 +49,12 @@ def find(settings: Settings, clients: Collection[Client] | None = None) -> Found
     found = Found(settings.home.path, {client: [] for client in ADAPTERS})
     for client, adapter in ADAPTERS.items():
         if not clients or client in clients:
-            for root in _outermost(filter(os.path.exists, adapter.roots(settings.home))):
+            for root in _outermost(_present(adapter.roots(settings.home), found)):
                 paths = _files_at(root, found)
                 if os.path.isdir(root):  # A root that is a file may have been given any name.
                     paths = filter(adapter.claims, paths)
                 _add(found, client, paths, settings)
-    _find_strays(found, filter(os.path.exists, settings.extra_paths), settings)
+    _find_strays(found, _present(settings.extra_paths, found), settings)
     return found
 
 
@@ -61,6 +62,10 @@ def find_at(paths: Sequence[StrPath], settings: Settings) -> Found:
     """These files, whatever their names, and the transcripts under these folders."""
     names = [os.fspath(path) for path in paths]
     for name in names:
+        if closed := _closed_folder(name):
+            raise RecoverFastError.from_os_error(
+                PermissionError(EACCES, os.strerror(EACCES), closed)
+            )
         if not os.path.exists(name):
             raise RecoverFastError(
                 "path_not_found",
@@ -71,6 +76,20 @@ def find_at(paths: Sequence[StrPath], settings: Settings) -> Found:
     found = Found(scope, {client: [] for client in ADAPTERS})
     _find_strays(found, names, settings)
     return found
+
+
+def passed_over(found: Found) -> Iterator[str]:
+    """A warning for each thing that was not entered, and so may hide transcripts."""
+    known: set[str] | None = None
+    for skipped in found.skipped:
+        if skipped.reason is SkipReason.UNREADABLE_FOLDER:
+            yield f"{skipped.path}: this folder could not be read"
+        elif skipped.reason is SkipReason.SYMLINK:
+            known = known or {path for paths in found.files.values() for path in paths}
+            real = os.path.realpath(skipped.path)
+            behind = [real, *(os.path.join(real, name) for name in names_in(real))]
+            if any(claimant(p) and p not in known and os.path.isfile(p) for p in behind):
+                yield f"{skipped.path}: a link is not followed; add it to paths.extra in the config"
 
 
 def describe(found: Found, settings: Settings) -> list[Transcript]:
@@ -96,6 +115,28 @@ def describe_in_batches(found: Found, settings: Settings, receive: Receiver) -> 
 def claimant(path: str) -> Client | None:
     """The client whose transcript a file is, to judge by its name and place."""
     return next((client for client, adapter in ADAPTERS.items() if adapter.claims(path)), None)
+
+
+def _present(roots: Iterable[str], found: Found) -> Iterator[str]:
+    """The roots that exist. One behind a folder that is closed to us must not pass for absent."""
+    for root in roots:
+        if os.path.exists(root):
+            yield root
+        elif closed := _closed_folder(root):
+            skipped = Skipped(os.path.realpath(closed), SkipReason.UNREADABLE_FOLDER)
+            found.skipped += [skipped] * (skipped not in found.skipped)
+
+
+def _closed_folder(path: str) -> str | None:
+    """The folder above `path` that we have no permission to enter, if there is one."""
+    try:
+        os.stat(path)
+    except PermissionError:
+        parent = os.path.dirname(os.path.abspath(path))
+        return (_closed_folder(parent) or parent) if parent != path else None
+    except (OSError, ValueError):
+        pass
+    return None
 
 
 def _outermost(roots: Iterable[str]) -> list[str]:

@@ -4,9 +4,19 @@ import os
 from collections.abc import Collection
 from datetime import datetime
 
+from recover_fast.clients import client_named
+from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import folder_key, is_windows_path
+
+
+def _client(name: str) -> Client:
+    if client := client_named(name):
+        return client
+    raise RecoverFastError(
+        "client_unknown", f"{name!r} is not a client.", f"Give one of {', '.join(Client)}."
+    )
 
 
 class Filters:
@@ -17,12 +27,12 @@ class Filters:
 
     def __init__(
         self,
-        clients: Collection[Client] = (),
+        clients: Collection[Client | str] = (),
         project: StrPath | None = None,
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> None:
-        self.clients = frozenset(map(Client, clients))
+        self.clients = frozenset(map(_client, clients))
         self.since = since and since.astimezone()
         self.until = until and until.astimezone()
         self._folders: tuple[str, ...] = ()

@@ -4,11 +4,12 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from msgspec.structs import replace
+
 from recover_fast.clients import ADAPTERS, client_named
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.sessions import catalog
-from recover_fast.system.files import SkipReason
 from recover_fast.system.settings import Settings
 
 _SHORT_ID = 8
@@ -17,14 +18,22 @@ _CANDIDATES_SHOWN = 10
 
 def sessions_in(found: catalog.Found, settings: Settings) -> list[Session]:
     """Every session in these files, newest first. Each file that is not whole costs a warning."""
-    for skipped in found.skipped:
-        if skipped.reason is SkipReason.UNREADABLE_FOLDER:
-            settings.warn(f"{skipped.path}: this folder could not be read")
-    by_client: dict[Client, list[Transcript]] = {}
-    for transcript in catalog.describe(found, settings):
+    transcripts = catalog.describe(found, settings)
+    for transcript in transcripts:
         faults = transcript.reading.faults
         if faults and faults.trouble:
             settings.warn(f"{transcript.path}: {faults.trouble}")
+    return sessions_of(transcripts, found, settings)
+
+
+def sessions_of(
+    transcripts: Iterable[Transcript], found: catalog.Found, settings: Settings
+) -> list[Session]:
+    """Every session in the transcripts of the files that were `found`, newest first."""
+    for warning in catalog.passed_over(found) if settings.on_warning else ():
+        settings.warn(warning)
+    by_client: dict[Client, list[Transcript]] = {}
+    for transcript in transcripts:
         if transcript.client:
             by_client.setdefault(transcript.client, []).append(transcript)
     sessions = [
@@ -59,14 +68,26 @@ class Reference:
 
 def resolve(reference: str, settings: Settings) -> Session:
     """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path."""
-    quiet = settings.without_warnings()  # Other sessions' troubles are not this one's.
+    held: list[str] = []
+    try:
+        return _resolve(reference, replace(settings, on_warning=held.append))
+    except RecoverFastError:
+        # Other files' troubles matter only if they may be why the session was not found.
+        for warning in held:
+            settings.warn(warning)
+        raise
+
+
+def _resolve(reference: str, settings: Settings) -> Session:
     if os.path.isfile(reference):
-        return _only(_sessions_at(reference, quiet), reference)
+        return _only(_sessions_at(reference, settings), reference)
     parsed = Reference(reference)
     client, fits = parsed.client, parsed.fits
     found = catalog.find(settings, [client] if client else None)
     found.keep_sessions(fits)
-    sessions = [s for s in sessions_in(found, quiet) if fits(s.id) and client in (None, s.client)]
+    sessions = [
+        s for s in sessions_in(found, settings) if fits(s.id) and client in (None, s.client)
+    ]
     return _only([s for s in sessions if s.id.lower() == parsed.wanted] or sessions, reference)
 
 
@@ -109,12 +130,19 @@ def _only(sessions: list[Session], reference: str) -> Session:
             "Run `recover-fast list --all` to see the ids.",
         )
     if len(sessions) > 1:
-        lines = [f"  {s.client}:{s.id}  {s.cwd or ''}" for s in sessions[:_CANDIDATES_SHOWN]]
+        same_id = len({(s.client, s.id) for s in sessions}) < len(sessions)
+        lines = [
+            f"  {s.client}:{s.id}  {s.path if same_id else s.cwd or ''}"
+            for s in sessions[:_CANDIDATES_SHOWN]
+        ]
         if len(sessions) > len(lines):
             lines.append(f"  and {len(sessions) - len(lines)} more")
+        hint = f"Give one of these {'paths' if same_id else 'ids'}."
+        if os.path.isfile(reference):
+            hint = "Give one of these ids. If it is in another home, add --home."
         raise RecoverFastError(
             "session_ambiguous",
             "\n".join([f"{reference!r} fits {len(sessions)} sessions:", *lines]),
-            "Give more of the id.",
+            hint,
         )
     return sessions[0]

@@ -40,13 +40,13 @@ _RULES = (
     (("bearer",), rf"(?i)(\bbearer[ \t]+){_BEARER_VALUE}"),
     (
         ("sk-", "xox", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "ya29.", "akia"),
-        rf"()(?<![A-Za-z0-9])(?:{'|'.join(_KEYS)})",
+        rf"()(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:{'|'.join(_KEYS)})",
     ),
     (("eyj",), rf"()(?<![\w-]){_JWT}"),
     (("://",), r"(://)[^\s/:@]*:[^\s/]+(?=@)"),
     (
         ("passw", "key", "token", "secret"),
-        rf"""(?i)((?:{_NAMES})["']?[ \t]*[=:][ \t]*)(?:{_VALUE})""",
+        rf"""(?i)((?:{_NAMES})(?:\\*["'])?[ \t]*[=:][ \t]*)(?:{_VALUE})""",
     ),
 )
 

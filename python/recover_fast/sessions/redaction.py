@@ -1,5 +1,6 @@
 """Masks secrets in a conversation that is about to be shown or handed over."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
@@ -7,43 +8,117 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from recover_fast.clients.reading import text_of
+from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.reading import decoded_arguments, text_of
 from recover_fast.model import Event, Session
-from recover_fast.sessions.privacy import REDACTED, redact, redact_secrets
+from recover_fast.sessions.privacy import REDACTED, REDACTED_OPAQUE, redact, redact_secrets
 from recover_fast.system.loose_json import load_json
+from recover_fast.system.text import plural
+
+_COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
+_ENCODED_FROM = 513
+_ENCODED = rf"(?a)(?<![\w+/=-])[\w+/=-]{{{_ENCODED_FROM},}}"
+"""An image, a file or a token that is longer than the words that `redact` judges."""
+_CUT_END = r"""(?:(?<=[=:])\s*["'][^"']*|[!-~]*…?)\Z"""
+_DEEPEST = 100
 
 
 def redacted_session(session: Session) -> Session:
-    return replace(session, title=session.title and redact(session.title))
+    transcripts = tuple(
+        replace(t, title=_title(t.title), cwds=tuple(map(redact_secrets, t.cwds)))
+        for t in session.transcripts
+    )
+    return replace(
+        session, title=_title(session.title), cwd=_name(session.cwd), transcripts=transcripts
+    )
 
 
 def redacted_event(event: Event) -> Event:
     """Images and the client's own details are dropped: what is in them cannot be checked."""
     arguments = _redacted(event.arguments)
-    text = redact(event.text) if arguments is None else text_of(arguments)
-    return replace(event, text=text, arguments=arguments, details=None, images=())
+    text = _text(event.text) if arguments is None else text_of(arguments)
+    if event.images:
+        text = f"{text}\n[{plural(len(event.images), 'image')} left out]".lstrip("\n")
+    return replace(
+        event,
+        text=text,
+        arguments=arguments,
+        details=None,
+        images=(),
+        tool=_name(event.tool),
+        call_id=_name(event.call_id),
+        subagent=_name(event.subagent),
+        cwd=_name(event.cwd),
+    )
 
 
 def redacted_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """JSON Lines, decoded first so that no escape can hide a secret."""
     for chunk in chunks:
         for line in chunk.split(b"\n")[:-1]:
-            yield msgspec.json.encode(_redacted(load_json(line))) + b"\n"
+            try:
+                record = _redacted(load_json(line))
+            except ValueError:  # Too deep, or with a number too large, to be checked.
+                record = REDACTED
+            yield msgspec.json.encode(record) + b"\n"
 
 
-def _redacted(value: Any, key: str = "", depth: int = 0) -> Any:
-    if isinstance(value, str):
-        return REDACTED if value and _names_a_secret(key) else redact(value)
-    if not isinstance(value, dict | list):
+def _name(name: str | None) -> str | None:
+    """Ids and paths look random by nature, so only a secret of a known shape is masked."""
+    return name and redact_secrets(name)
+
+
+def _title(title: str | None) -> str | None:
+    """What is left of a secret that was cut has no shape to know it by, so a cut end goes."""
+    if title and (len(title) >= TITLE_CHARACTERS or title.endswith(("...", "…"))):
+        title = re.sub(_CUT_END, "…", title, count=1)
+    return title and _text(title)
+
+
+def _text(text: str) -> str:
+    if "\x1b" in text:  # A tool such as grep colours the very word, or a part of it.
+        text = re.sub(_COLOUR_CODE, "", text)
+    text = redact(text)
+    return re.sub(_ENCODED, REDACTED_OPAQUE, text) if len(text) >= _ENCODED_FROM else text
+
+
+def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
+    if value is None or value == "" or isinstance(value, bool):
         return value
-    if depth == 100:
+    if is_secret or depth >= _DEEPEST:
         return REDACTED
+    depth += 1
+    if isinstance(value, str):
+        # Some clients keep JSON inside a string, where its escapes would hide a secret.
+        inner = decoded_arguments(value)
+        if inner is not value and (masked := _redacted(inner, False, depth)) != inner:
+            return msgspec.json.encode(masked).decode()
+        return _text(value)
     if isinstance(value, list):
-        return [_redacted(element, key, depth + 1) for element in value]
-    return {redact(name): _redacted(member, name, depth + 1) for name, member in value.items()}
+        return [
+            _redacted(element, _is_secret_option(before), depth)
+            for before, element in zip((None, *value), value, strict=False)
+        ]
+    if isinstance(value, dict):
+        is_secret_pair = _names_a_secret(value.get("name") or value.get("key"))
+        return {
+            _text(name): _redacted(
+                member, _names_a_secret(name) or (is_secret_pair and name == "value"), depth
+            )
+            for name, member in value.items()
+        }
+    return value
+
+
+def _is_secret_option(word: object) -> bool:
+    return isinstance(word, str) and word.startswith("--") and _names_a_secret(word)
+
+
+def _names_a_secret(key: object) -> bool:
+    return isinstance(key, str) and _takes_a_secret(key[-64:])
 
 
 @lru_cache(maxsize=1024)
-def _names_a_secret(key: str) -> bool:
+def _takes_a_secret(key: str) -> bool:
     assignment = f"{key}: Basic c29tZS12YWx1ZQ"
     return redact_secrets(assignment) != assignment

@@ -15,6 +15,15 @@ def harmless(text: str) -> str:
     return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
 
 
+def harmless_json(data: bytes) -> bytes:
+    """The same JSON for a terminal: the controls that a string may hold as they are get escaped."""
+
+    def escaped(control: re.Match[str]) -> str:
+        return " " if control[0] == "\r" else f"\\u{ord(control[0]):04x}"
+
+    return re.sub(_UNSAFE, escaped, data.decode(errors="replace")).encode()
+
+
 def printable(text: str) -> str:
     """Untrusted text as one harmless line."""
     return harmless(text).replace("\n", " ").replace("\t", " ")

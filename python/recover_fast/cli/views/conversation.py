@@ -8,14 +8,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from recover_fast.cli.output import Output, harmless, printable
+from recover_fast.cli.output import Output, printable
 from recover_fast.cli.text import clip, plural
 from recover_fast.cli.views.listing import row_of
+from recover_fast.clients.reading import text_of
 from recover_fast.model import Event, EventKind
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.rendering import SPOKEN, body_of, facts_of, heading_of, marked_title
 from recover_fast.system.documents import compact_json
+from recover_fast.system.text import harmless_json
 
+_FOLDED_CHARACTERS = 400
 _COLORS = {
     EventKind.USER: "green",
     EventKind.ASSISTANT: "blue",
@@ -34,13 +37,13 @@ class _EventRow(Struct, omit_defaults=True, gc=False):
     arguments: Any = None
     images: int = 0
     rewound: bool = False
+    subagent: str | None = None
 
 
 def deliver(chunks: Iterable[bytes], path: str | None, out: Output) -> None:
     """To a new file, or else to standard output."""
-    if path is None:
-        safe = (harmless(chunk.decode(errors="replace")).encode() for chunk in chunks)
-        out.stream(safe if out.is_terminal and not out.as_json else chunks)
+    if path is None or path == "-":
+        out.stream(map(harmless_json, chunks) if out.is_terminal else chunks)
         return
     from recover_fast.system.writer import publish_file
 
@@ -57,7 +60,7 @@ def as_json(opened: OpenSession, events: Iterable[Event]) -> Iterator[bytes]:
     for e, separator in zip(events, itertools.chain([b""], itertools.repeat(b",\n")), strict=False):
         row = (e.kind, e.time, e.text, e.tool, e.call_id, e.failed, e.arguments, len(e.images))
         yield separator
-        yield encode(_EventRow(*row, e.rewound))
+        yield encode(_EventRow(*row, e.rewound, e.subagent))
     notes = {"warnings": opened.warnings, "unknown_records": opened.unknown_records}
     yield b"]," + compact_json(notes)[1:]
 
@@ -86,13 +89,16 @@ def as_text(
 
 
 def _one_line(text: str, columns: int) -> str:
-    return f"  {clip(printable(text), columns - 3)}"
+    return f"  {printable(clip(text, columns - 3))}"
 
 
 def _folded(event: Event) -> str:
-    start = event.text[:600]
+    start = event.text[:_FOLDED_CHARACTERS]
     match event.kind:
         case EventKind.TOOL_CALL:
+            if isinstance(event.arguments, dict):  # A bare `false` or `10` would say nothing.
+                texts = [v for v in event.arguments.values() if isinstance(v, str | list | dict)]
+                start = text_of(texts)[:_FOLDED_CHARACTERS]
             return f"▸ {event.tool or 'tool'}  {start}"
         case EventKind.TOOL_RESULT:
             # Some clients put their own timing before what the tool printed.

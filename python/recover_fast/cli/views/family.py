@@ -39,6 +39,7 @@ def show_family(opened: OpenSession, settings: Settings, out: Output) -> None:
     out.line()
     if branches:
         reference = (opened.reference, "--branch", str(branches[0].number))
-        out.next_step("To read an abandoned branch", "show", *reference, *out.shared_options)
+        options = ["--redact"] * opened.redact + out.shared_options
+        out.next_step("To read an abandoned branch", "show", *reference, *options)
     else:
         out.line("This session has no abandoned branch.")

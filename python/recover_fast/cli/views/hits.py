@@ -11,7 +11,7 @@ from recover_fast.searching.hits import Hit
 _TITLE_CELLS = 50
 
 
-def show_hits(hits: Iterable[Hit], limit: int, out: Output) -> None:
+def show_hits(hits: Iterable[Hit], limit: int, out: Output, *, kinds_chosen: bool) -> None:
     """Hits that follow one another and open the same way share a heading and a command."""
     count, last = 0, None
     for hit in hits:
@@ -27,7 +27,8 @@ def show_hits(hits: Iterable[Hit], limit: int, out: Output) -> None:
         label = out.styled(f"{local_time(hit.time)} {', '.join(marks)}:".lstrip(), "bright_black")
         out.stream([f"  {label} {_highlighted(hit, out)}\n".encode()])
     if not count:
-        out.line("No hits. Injected text and summaries are searched only with --kind.")
+        more = " For injected text and summaries, add --kind system --kind compaction."
+        out.line("No hits." + ("" if kinds_chosen else more))
     elif count == limit:
         out.line()
         out.line(f"The newest {plural(count, 'hit')}. For all, add --limit 0.")

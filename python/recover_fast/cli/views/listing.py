@@ -11,7 +11,7 @@ from recover_fast.sessions.library import short_ids
 from recover_fast.sessions.rendering import marked_title
 
 _ROWS_ON_A_TERMINAL = 30
-_PROJECT_CELLS = 20
+_NARROW_BELOW = 100
 
 
 class SessionRow(Struct, frozen=True, gc=False):
@@ -67,16 +67,26 @@ def show_list(
         out.line(f"None of the {plural(len(everything), 'session')} passes the filters.")
     else:
         out.line("No sessions were found.")
-        out.next_step("To look in a backup or another user's home", "list", "--home", "DIR")
+        suggest_elsewhere("list", out)
+
+
+def suggest_elsewhere(command: str, out: Output) -> None:
+    if "--home" in out.shared_options:
+        home = out.shared_options[out.shared_options.index("--home") + 1]
+        out.line("--home takes the folder that holds .claude, .codex and the like.")
+        out.next_step("To look through everything under a folder", "scan", home)
+    else:
+        out.next_step("To look in a backup or another user's home", command, "--home", "DIR")
 
 
 def _table(sessions: list[Session], ids: list[str], out: Output) -> None:
+    project_cells = 12 if out.columns < _NARROW_BELOW else 20
     rows = [
         [
             short_id,
             session.client,
-            clip(folder_name(session.cwd), _PROJECT_CELLS),
-            age(session.updated_at),
+            clip(folder_name(session.cwd), project_cells),
+            age(session.updated_at).removesuffix(" ago").removeprefix("just "),
             size(session.bytes),
             marked_title(session),
         ]

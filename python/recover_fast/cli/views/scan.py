@@ -7,6 +7,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import plural, size
 from recover_fast.model import Kind, Status
 from recover_fast.survey.scanning import ScannedFile, ScanReport, Totals
+from recover_fast.system.files import SkipReason
 
 _PROJECTS_SHOWN = 10
 _LARGEST_SHOWN = 5
@@ -38,10 +39,17 @@ def show_scan(report: ScanReport, out: Output) -> None:
     _skipped(report, out)
     out.line()
     if not totals.files:
-        out.next_step("To look in a backup or another user's home", "scan", "--home", "DIR")
+        from recover_fast.cli.views.listing import suggest_elsewhere
+
+        suggest_elsewhere("scan", out)
     elif report.paths:
-        largest = max(report.files, key=lambda file: (file.kind is Kind.MAIN, file.bytes))
-        out.next_step("To read one", "show", largest.path)
+        largest = max(
+            report.files, key=lambda file: (file.kind is Kind.MAIN, bool(file.client), file.bytes)
+        )
+        if largest.client:
+            out.next_step("To read one", "show", largest.path)
+        else:
+            out.next_step("To look in the clients' own folders", "scan", *out.shared_options)
     else:
         out.next_step("To see the conversations", "list", *out.shared_options)
         out.next_step("To see which projects can be recovered", "discover", *out.shared_options)
@@ -85,6 +93,8 @@ def _troubles(files: list[ScannedFile], out: Output) -> None:
 
 def _skipped(report: ScanReport, out: Output) -> None:
     if report.skipped:
-        out.heading(f"Not read: {plural(len(report.skipped), 'path')}. To follow a link, name it.")
+        has_link = any(entry.reason is SkipReason.SYMLINK for entry in report.skipped)
+        advice = " To follow a link, name it." if has_link else ""
+        out.heading(f"Not read: {plural(len(report.skipped), 'path')}.{advice}")
         shown = report.skipped[:_SKIPPED_SHOWN]
         out.table((), [(entry.reason.replace("_", " "), entry.path) for entry in shown])

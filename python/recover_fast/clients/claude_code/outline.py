@@ -63,7 +63,7 @@ class Outline:
         self._node_of: dict[int, int] = {}
         named_leaf: str | None = None
         kept: int | None = None
-        for number, link in context.records(path, _Link, ClaudeFacts):
+        for number, link in context.records(path, _Link, ClaudeFacts, lenient=True):
             while len(self.nodes) < number:
                 self.nodes.append(self.tree.tip)
             if link.type == "last-prompt":

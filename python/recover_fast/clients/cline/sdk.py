@@ -15,12 +15,11 @@ from recover_fast.clients.cline.blocks import (
     skip_block,
 )
 from recover_fast.clients.cline.task_messages import TaskMessages, is_task_message
-from recover_fast.clients.reading import Conversation, ReadContext, text_of
+from recover_fast.clients.reading import Conversation, ReadContext, decoded_arguments, text_of
 from recover_fast.clients.whole_json import (
     Document,
     as_dict,
     as_text,
-    decoded_arguments,
     open_document,
     overview,
     read_document,

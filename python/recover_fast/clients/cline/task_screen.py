@@ -6,13 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from recover_fast.clients.reading import ReadContext, image_from_url, tool_call
+from recover_fast.clients.reading import ReadContext, decoded_arguments, image_from_url, tool_call
 from recover_fast.clients.whole_json import (
     Document,
     as_dict,
     as_list,
     as_text,
-    decoded_arguments,
     shaped,
 )
 from recover_fast.model import Event, EventKind

@@ -131,7 +131,8 @@ class Outline:
     def _survey(self, stretch: Stretch, end_ordinal: int) -> tuple[list[_Mark], _Base | None]:
         marks: list[_Mark] = []
         header: _Payload | None = None
-        for number, record in self._context.records(stretch.path, _Record, CodexFacts):
+        records = self._context.records(stretch.path, _Record, CodexFacts, lenient=True)
+        for number, record in records:
             payload, ordinal = record.payload or record, record.ordinal or 0
             if ordinal >= end_ordinal:
                 break
@@ -171,6 +172,10 @@ class Outline:
         return node
 
 
+def looks_typed(text: str) -> bool:
+    return not text.lstrip().startswith(_INJECTED_STARTS)
+
+
 def _tip_before(stretch: Stretch, ordinal: int) -> int:
     return next((tip for start, tip in reversed(stretch.tips) if start < ordinal), ROOT)
 
@@ -183,8 +188,7 @@ def _mark(payload: _Payload, number: int, ordinal: int) -> _Mark | None:
             return _Mark(_Step.UNDO, number, ordinal, payload.num_turns)
         case "message" if payload.role == "user":
             text = "".join(typed_texts(payload.content)).strip()
-            looks_typed = not text.startswith(_INJECTED_STARTS)
-            return _Mark(_Step.MESSAGE, number, ordinal, hash(text), looks_typed)
+            return _Mark(_Step.MESSAGE, number, ordinal, hash(text), looks_typed(text))
         case "user_message":
             return _Mark(_Step.PROMPT_EVENT, number, ordinal, hash(str(payload.message).strip()))
         case "item_completed" if payload.item and payload.item.type == "UserMessage":

@@ -23,12 +23,12 @@ from recover_fast.clients.codex.records import (
 from recover_fast.clients.reading import (
     Conversation,
     ReadContext,
+    decoded_arguments,
     image_from_url,
     text_of,
     tool_call,
 )
 from recover_fast.model import Event, EventKind, Image
-from recover_fast.system.loose_json import load_json
 from recover_fast.system.times import moment
 
 _WORK_ITEMS = ("CommandExecution", "FileChange")
@@ -60,7 +60,8 @@ class _Reader:
         starts = [number for number, _ in stretch.nodes]
         # In a search, the match may be in the whole text that takes a cut output's place.
         query = context.query and context.query.also_passing(_CUT)
-        for number, record in context.records(stretch.path, Record, CodexFacts, query=query):
+        records = context.records(stretch.path, Record, CodexFacts, query=query, lenient=True)
+        for number, record in records:
             if number >= stretch.end:
                 break
             if record.type in ("session_meta", "turn_context") and record.payload:
@@ -109,7 +110,7 @@ class _Reader:
             return Event(EventKind.THOUGHT, time, text) if text else None
         if kind.endswith("_call"):
             tool = self._tools[payload.call_id] = payload.name or kind.removesuffix("_call")
-            arguments = _decoded(payload.arguments) or payload.input or payload.action
+            arguments = decoded_arguments(payload.arguments) or payload.input or payload.action
             return tool_call(time, tool, payload.call_id, arguments)
         if kind.endswith("_output"):
             return self._result(payload, time)
@@ -153,16 +154,6 @@ def _images(parts: Parts) -> tuple[Image, ...]:
     return tuple(filter(None, map(image_from_url, urls)))
 
 
-def _decoded(value: Any) -> Any:
-    """Codex keeps arguments, and some outputs, as JSON inside a string."""
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            return load_json(value.encode())
-        except ValueError:
-            pass
-    return value
-
-
 def _output(output: Any) -> tuple[str, tuple[Image, ...], bool]:
     """The text and images of a tool's output, and whether it reports a failure."""
     texts: list[str] = []
@@ -176,7 +167,7 @@ def _output(output: Any) -> tuple[str, tuple[Image, ...], bool]:
                 texts.append(text.removeprefix(FAILURE_MARK))
                 failed = True
             case {"text": value}:
-                match _decoded(value):
+                match decoded_arguments(value):  # Some outputs are kept the same way.
                     case {"output": str(text), "metadata": {"exit_code": code}} | {
                         "output": str(text),
                         "exit_code": code,

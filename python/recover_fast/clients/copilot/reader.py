@@ -8,12 +8,17 @@ from typing import Any
 from msgspec import Struct, field
 
 from recover_fast.clients.copilot.legacy import legacy_events
-from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
+from recover_fast.clients.reading import (
+    Conversation,
+    ReadContext,
+    decoded_arguments,
+    text_of,
+    tool_call,
+)
 from recover_fast.clients.whole_json import (
     as_dict,
     as_list,
     as_text,
-    decoded_arguments,
     open_document,
 )
 from recover_fast.model import Event, EventKind, Image

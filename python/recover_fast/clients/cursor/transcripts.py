@@ -109,7 +109,7 @@ def _transcript(
 
 
 def _json_events(path: str, context: ReadContext) -> Iterator[Event]:
-    for _, record in context.records(path, _Record, TranscriptFacts):
+    for _, record in context.records(path, _Record, TranscriptFacts, lenient=True):
         if record.message is not None:
             record.message.role = record.role or record.message.role
             yield from messages.events(record.message, context)
