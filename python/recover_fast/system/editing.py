@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Reading, Stamp
+from recover_fast.model import DamageKind, Reading, Stamp
 from recover_fast.system.folds import Facts
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import RecordStream
@@ -74,8 +74,11 @@ def with_fields(json: bytes | Raw, **values: object) -> bytes:
     return msgspec.json.encode(fields_of(json) | values)
 
 
-def require_whole(path: str, reading: Reading) -> None:
-    """Refuse if a new file made from this read would lack records that the old one has."""
+def require_whole(path: str, reading: Reading, damage: Iterable[DamageKind] = ()) -> None:
+    """Refuse if a new file made from this read would lack records that the old one has.
+
+    A reading lists only the first damaged lines, so give the `damage` of all where it is known.
+    """
     faults = reading.faults
     if faults and faults.error:
         raise RecoverFastError(
@@ -83,7 +86,7 @@ def require_whole(path: str, reading: Reading) -> None:
             f"{path} could not be read to its end: {faults.error}.",
             "Check its permissions, or restore it from a backup.",
         )
-    too_deep = faults and any(damage.kind == "too-deep" for damage in faults.damage)
+    too_deep = faults and DamageKind.TOO_DEEP in (*damage, *(each.kind for each in faults.damage))
     if faults and (faults.bounded or faults.long_lines or too_deep):
         raise RecoverFastError(
             "limit_passed",

@@ -57,27 +57,31 @@ class DesktopRegistry:
 
     def register(self, plan: Plan, entry: Entry) -> None:
         """For a session that it `lacks`. The entry grants no permission."""
-        created, updated = (int(t.timestamp() * 1000) for t in (entry.created_at, entry.updated_at))
-        fields = {
-            "sessionId": f"local_{entry.session_id}",
-            "cliSessionId": entry.session_id,
-            "cwd": entry.cwd,
-            "originCwd": entry.cwd,
-            "createdAt": created,
-            "lastFocusedAt": updated,
-            "lastActivityAt": updated,
-            **({"model": entry.model} if entry.model else {}),
-            "title": entry.title,
-            "titleSource": "auto",
-            "isArchived": False,
-            "completedTurns": entry.prompts,
-            "writtenBranches": [entry.git_branch]
-            if entry.git_branch not in (None, "", "HEAD")
-            else [],
-            "permissionMode": "default",
-            "remoteMcpServersConfig": [],
-            "alwaysAllowedReasons": [],
-            "sessionPermissionUpdates": [],
-        }
-        path = os.path.join(self.workspaces[entry.cwd], f"local_{entry.session_id}.json")
-        plan.create(path, lambda: [msgspec.json.encode(fields)])
+        plan.create(self.path_of(entry.session_id, entry.cwd), lambda: [encoded(entry)])
+
+    def path_of(self, session_id: str, cwd: str) -> str:
+        return os.path.join(self.workspaces[cwd], f"local_{session_id}.json")
+
+
+def encoded(entry: Entry) -> bytes:
+    created, updated = (int(t.timestamp() * 1000) for t in (entry.created_at, entry.updated_at))
+    fields = {
+        "sessionId": f"local_{entry.session_id}",
+        "cliSessionId": entry.session_id,
+        "cwd": entry.cwd,
+        "originCwd": entry.cwd,
+        "createdAt": created,
+        "lastFocusedAt": updated,
+        "lastActivityAt": updated,
+        **({"model": entry.model} if entry.model else {}),
+        "title": entry.title,
+        "titleSource": "auto",
+        "isArchived": False,
+        "completedTurns": entry.prompts,
+        "writtenBranches": [entry.git_branch] if entry.git_branch not in (None, "", "HEAD") else [],
+        "permissionMode": "default",
+        "remoteMcpServersConfig": [],
+        "alwaysAllowedReasons": [],
+        "sessionPermissionUpdates": [],
+    }
+    return msgspec.json.encode(fields)

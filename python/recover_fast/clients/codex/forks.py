@@ -5,16 +5,17 @@ offset. Codex goes by the offset alone, so each is worked out afresh from its or
 """
 
 import os
+import re
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Annotated
 
 import msgspec
 from msgspec import Raw, Struct, structs
 
-from recover_fast.clients.codex import FOLDERS, HEADER, CodexFacts, home_of, rollout_id
-from recover_fast.clients.codex.index import DisplayCache
+from recover_fast.clients.codex import FOLDERS, HEADER, CodexFacts, rollout_id
+from recover_fast.clients.codex.index import DisplayCache, home_for
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system.editing import Edited, fields_of, replace_content, with_fields
@@ -22,7 +23,7 @@ from recover_fast.system.files import walk
 from recover_fast.system.folds import Expect, Facts, first
 from recover_fast.system.journal import Plan
 from recover_fast.system.limits import MIB
-from recover_fast.system.native import repair_json, scan_files
+from recover_fast.system.native import RecordStream, repair_json, scan_files
 from recover_fast.system.settings import Settings
 
 BASE_ID = first("payload.history_base.thread_id", when=HEADER)
@@ -33,6 +34,7 @@ BASE_OFFSET = first("payload.history_base.end_byte_offset", when=HEADER, expect=
 
 _HEADER_LINES = 8
 _HEADER_BYTES = 16 * MIB
+_ENVELOPE_BYTES = 128
 
 
 class _BaseFacts(Facts, frozen=True):
@@ -58,11 +60,30 @@ class _Numbered(Struct, gc=False):
 _NUMBERED = msgspec.json.Decoder(_Numbered)
 
 
+Content = tuple[Stamp, Iterable[bytes]]
+"""The stamp of a rollout as it was read, and what it is to hold, in chunks of whole lines."""
+
+
+class _Repointed(Struct, frozen=True):
+    """A fork's content, with another offset into its base."""
+
+    content: Iterable[bytes]
+    offset: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        lines_left = _HEADER_LINES
+        for chunk in self.content:
+            *records, rest = chunk.split(b"\n", lines_left)
+            lines_left -= len(records)
+            yield from (with_base_offset(record, self.offset) + b"\n" for record in records)
+            yield rest
+
+
 class Forks:
     """The forks in the Codex home of one rollout. Make a new one after applying a plan."""
 
     def __init__(self, rollout: str, settings: Settings) -> None:
-        self._home = home_of(rollout)
+        self._home = home_for(rollout, settings)
         self._folder = os.path.dirname(rollout)
         self._settings = settings
 
@@ -70,60 +91,47 @@ class Forks:
         """Those that point straight into this rollout."""
         return self._by_base.get(rollout_id(path) or "", [])
 
-    def replace(self, plan: Plan, path: str, stamp: Stamp, content: Iterable[bytes]) -> None:
-        """Give a rollout new content, and put the display cache and every fork in step with it.
+    def below(self, path: str) -> list[Fork]:
+        """Those, and their forks in turn, each after its base."""
+        found, seen = list(self.of(path)), {path}
+        for fork in found:
+            if fork.path not in seen:
+                seen.add(fork.path)
+                found += self.of(fork.path)
+        return found
 
-        `content` is chunks of whole lines, and is read twice if there are forks. Records that stay
-        must keep their ordinals.
+    def replace(self, plan: Plan, contents: Mapping[str, Content]) -> None:
+        """Give rollouts new content, and put the display cache and every fork in step with them.
+
+        The content of one that has forks is read twice. Records that stay must keep their ordinals.
         """
-        self._replace_each(plan, {path: (stamp, content)}, {})
-
-    def replace_together(self, plan: Plan, edited: Mapping[str, tuple[Stamp, Edited]]) -> None:
-        """As `replace`, for rollouts that may be forks of one another. Their `edits` are ours."""
-        self._replace_each(plan, dict(edited), {path: e for path, (_, e) in edited.items()})
-
-    def below(self, path: str) -> list[str]:
-        """A rollout's forks, theirs, and so on, each after its base."""
-        paths, seen = [path], {path}
-        for base in paths:
-            paths += [fork.path for fork in self.of(base) if fork.path not in seen]
-            seen.update(fork.path for fork in self.of(base))
-        return paths[1:]
+        pending = dict(contents)
+        affected = {*contents, *(fork.path for path in contents for fork in self.below(path))}
+        # A base has more forks below it than any of them has, and so comes first.
+        for path in sorted(affected, key=lambda path: (-len(self.below(path)), path)):
+            if path not in pending:
+                continue
+            stamp, content = pending.pop(path)
+            replace_content(plan, path, stamp, content)
+            self.forget_display(plan, path)
+            offsets = offsets_of({fork.ordinal for fork in self.of(path)}, content)
+            for fork in self.of(path):
+                if offsets[fork.ordinal] != fork.offset or fork.path in pending:
+                    as_it_is = Edited(fork.path, CodexFacts, self._settings, repair=True)
+                    stamp, own = pending.get(fork.path, (fork.stamp, as_it_is))
+                    pending[fork.path] = stamp, _Repointed(own, offsets[fork.ordinal])
 
     def forget_display(self, plan: Plan, path: str) -> None:
         if self._cache:
             self._cache.forget(plan, path)
 
-    def _replace_each(
-        self,
-        plan: Plan,
-        pending: dict[str, tuple[Stamp, Iterable[bytes]]],
-        edited: Mapping[str, Edited],
-    ) -> None:
-        below = {path: self.below(path) for path in pending}
-        planned = set()
-        # A base has more below it than any of its forks, so it is settled before them.
-        for top in sorted(below, key=lambda path: len(below[path]), reverse=True):
-            for path in (top, *below[top]):
-                if path not in pending:
-                    continue
-                stamp, content = pending.pop(path)
-                planned.add(path)
-                replace_content(plan, path, stamp, content)
-                self.forget_display(plan, path)
-                forks = [fork for fork in self.of(path) if fork.path not in planned]
-                offsets = offsets_of({fork.ordinal for fork in forks}, content)
-                for fork in forks:
-                    if (offset := offsets[fork.ordinal]) != fork.offset:
-                        pending[fork.path] = fork.stamp, self._pointed_at(fork, offset, edited)
-
-    def _pointed_at(self, fork: Fork, offset: int, edited: Mapping[str, Edited]) -> Edited:
-        def edit(record: bytes) -> bytes:
-            is_header = b'"history_base"' in record
-            return with_base_offset(repair_json(record), offset) if is_header else record
-
-        content = edited.get(fork.path) or Edited(fork.path, CodexFacts, self._settings)
-        return structs.replace(content, edits=dict.fromkeys(range(_HEADER_LINES), edit))
+    @cached_property
+    def rollouts(self) -> dict[str, str]:
+        """Each rollout's path by its id. A plain file wins over its compressed sibling."""
+        roots = [os.path.join(self._home, f) for f in FOLDERS] if self._home else [self._folder]
+        found = (path for root in roots for path in walk(os.path.realpath(root), []))
+        paths = sorted((p for p in found if p.endswith((".jsonl", ".jsonl.zst"))), reverse=True)
+        return {id: path for path in paths if (id := rollout_id(path))}
 
     @cached_property
     def _cache(self) -> DisplayCache | None:
@@ -138,22 +146,33 @@ class Forks:
 
     @cached_property
     def _by_base(self) -> dict[str, list[Fork]]:
-        roots = [os.path.join(self._home, f) for f in FOLDERS] if self._home else [self._folder]
-        found = {path for root in roots for path in walk(root, []) if rollout_id(path)}
-        paths = [p for p in sorted(found) if p.endswith((".jsonl", ".jsonl.zst"))]
-        paths = [p for p in paths if p.endswith(".jsonl") or p.removesuffix(".zst") not in found]
+        paths = list(self.rollouts.values())
         limits = structs.replace(
             self._settings.limits, file_records=_HEADER_LINES, file_bytes=_HEADER_BYTES
         )
         glance = structs.replace(self._settings, limits=limits, progress=None)
+        summaries = scan_files(paths, _BaseFacts, glance)
         by_base: dict[str, list[Fork]] = {}
-        for path, (reading, facts) in zip(
-            paths, scan_files(paths, _BaseFacts, glance), strict=True
-        ):
+        for path, (reading, facts) in zip(paths, summaries, strict=True):
             if reading.stamp and facts.base and facts.ordinal is not None:
                 fork = Fork(path, reading.stamp, facts.ordinal, facts.offset)
                 by_base.setdefault(facts.base.lower(), []).append(fork)
         return by_base
+
+
+def true_offset(base: str, ordinal: int, claimed: int | None, settings: Settings) -> int:
+    """Where a fork that leaves this base at `ordinal` has to point. Raises OSError."""
+    if base.endswith(".zst"):
+        stream = RecordStream(base, CodexFacts, settings, repair=False)
+        return offsets_of([ordinal], (lines for lines, _ in stream))[ordinal]
+    with open(base, "rb") as file:
+        if claimed and 0 < claimed <= os.fstat(file.fileno()).st_size:  # It mostly does.
+            file.seek(claimed - 1)
+            around = file.read(_ENVELOPE_BYTES)
+            if around == b"\n" or re.match(rb'\n[^\n]*?"ordinal":%d,' % ordinal, around):
+                return claimed
+            file.seek(0)
+        return offsets_of([ordinal], file)[ordinal]
 
 
 def offsets_of(ordinals: Collection[int], content: Iterable[bytes]) -> dict[int, int]:

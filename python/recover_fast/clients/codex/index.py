@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from recover_fast.clients.codex import FOLDERS, rollout_id
+from recover_fast.clients.codex import FOLDERS, home_of, rollout_id
 from recover_fast.system.files import names_in, read_regular
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.limits import MIB
@@ -46,6 +46,13 @@ class Thread(Struct, frozen=True, kw_only=True):
     history_mode: str = "legacy"
     cli_version: str = ""
     git_branch: str | None = None
+
+
+def home_for(rollout: str, settings: Settings) -> str | None:
+    """The Codex home of a rollout, even if its `sessions` folder is a link to somewhere else."""
+    own = settings.home.folder(".codex", "CODEX_HOME")
+    roots = tuple(os.path.join(os.path.realpath(os.path.join(own, f)), "") for f in FOLDERS)
+    return os.path.realpath(own) if rollout.startswith(roots) else home_of(rollout)
 
 
 def database_in(home: str, name: str, settings: Settings) -> str | None:

@@ -1,0 +1,81 @@
+"""Commands that find out what is wrong with a session, and put it right."""
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.options import with_filters, with_output, with_settings
+from recover_fast.cli.output import Output
+
+if TYPE_CHECKING:
+    from recover_fast.sessions.filters import Filters
+    from recover_fast.system.settings import Settings
+
+
+@click.command()
+@click.argument("sessions", metavar="[SESSION]...", nargs=-1)
+@with_output()
+@with_settings
+@with_filters
+def check(
+    sessions: tuple[str, ...], filters: "Filters | None", settings: "Settings", out: Output
+) -> None:
+    """Find out why a session is hidden, broken or at risk.
+
+    Checks every session unless you name some, and changes nothing. Each finding comes with the
+    command that fixes it. Exits with 1 if any is an error.
+
+    \b
+        recover-fast check --project .
+    """
+    from recover_fast.mending import checking
+
+    report = checking.check(
+        *sessions, filters=filters, settings=settings, options=out.shared_options
+    )
+    if out.as_json:
+        out.document(report, compact=True)
+    else:
+        from recover_fast.cli.views.mend import show_check
+
+        show_check(report, out, named=bool(sessions))
+    if not report.ok:
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
+@click.command()
+@click.argument("sessions", metavar="[SESSION]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Every session that has an error.")
+@click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
+@click.option("--copy", is_flag=True, help="Write the result as a new session, at once.")
+@click.option(
+    "--branch", type=int, metavar="N", help="Make branch N of `show --tree` the live one."
+)
+@click.option("--unhide", is_flag=True, help="Have a headless or other provider's session listed.")
+@click.option("--drop-reasoning", is_flag=True, help="Remove reasoning tied to another login.")
+@click.option("--move-to", metavar="DIR", help="Have Claude Code list it in this project.")
+@with_output()
+@with_settings
+@with_filters
+def repair(sessions: tuple[str, ...], settings: "Settings", out: Output, **choices: Any) -> None:
+    """Mend sessions so that their client lists and resumes them whole.
+
+    A session keeps its id, and the client's indexes are brought into step. The original is saved
+    first, so `undo` takes the repair back.
+
+    \b
+        recover-fast repair 4fed9189 --apply
+    """
+    from recover_fast.mending import repairing
+
+    report = repairing.repair(*sessions, settings=settings, options=out.shared_options, **choices)
+    if out.as_json:
+        out.document(report, compact=True)
+    else:
+        from recover_fast.cli.views.mend import show_repair
+
+        show_repair(report, sys.argv[1:], out)
+    if not report.ok:
+        raise click.exceptions.Exit(EXIT_FAILED)

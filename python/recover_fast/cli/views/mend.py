@@ -1,0 +1,130 @@
+"""`check` and `repair`."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from recover_fast.cli.output import Output
+from recover_fast.cli.text import clip, plural, shell_command
+from recover_fast.clients.problems import Severity
+from recover_fast.mending.checking import Checked, CheckReport, Finding
+
+if TYPE_CHECKING:
+    from recover_fast.mending.repairing import Repaired, RepairReport
+
+_SESSIONS_SHOWN = 20
+_LINES_SHOWN = 8
+_TITLE_CELLS = 50
+_TEXT_CELLS = 100
+
+
+def show_check(report: CheckReport, out: Output, *, named: bool) -> None:
+    if not report.sessions:
+        out.line("No sessions were found.")
+        out.next_step("To look in a backup or another user's home", "check", "--home", "DIR")
+        return
+    broken = [session for session in report.sessions if not session.ok]
+    verdict = f"{len(broken):,} with errors" if broken else "no errors"
+    out.line(f"Checked {plural(len(report.sessions), 'session')}: {verdict}.", bold=True)
+    for session in report.sessions if named else broken[:_SESSIONS_SHOWN]:
+        _heading(session, out)
+        if session.messages:
+            total = plural(session.messages, "message")
+            out.line(f"  Resume loads {session.messages_on_resume:,} of its {total}.")
+        _findings([f for f in session.findings if named or f.severity is Severity.ERROR], out)
+    if not named:
+        if len(broken) > _SESSIONS_SHOWN:
+            out.heading(f"And {len(broken) - _SESSIONS_SHOWN:,} more. --json lists them all.")
+        _notices(report.sessions, out)
+        if any(f.fix and f.severity is Severity.ERROR for s in broken for f in s.findings):
+            out.line()
+            out.next_step("To see what a repair would do", "repair", "--all", *out.shared_options)
+
+
+def _heading(session: "Checked | Repaired", out: Output) -> None:
+    out.heading(f"{session.client} {session.id}  {clip(session.title or '', _TITLE_CELLS)}".strip())
+
+
+def _paragraph(text: str, out: Output) -> None:
+    cells = min(out.columns, _TEXT_CELLS)
+    for line in textwrap.wrap(text, cells - 4, break_long_words=False, break_on_hyphens=False):
+        out.line(f"    {line}")
+
+
+def _place(lines: Sequence[int], count: int) -> str:
+    if not lines:
+        return ""
+    shown = lines[:_LINES_SHOWN]
+    more = f" and {count - len(shown):,} more" if count > len(shown) else ""
+    return f", line{'s' * (count > 1)} {', '.join(map(str, shown))}{more}"
+
+
+def _findings(findings: Sequence[Finding], out: Output) -> None:
+    """A fix that several findings in a row share is printed once, after the last."""
+    groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.path, finding.message].append(finding)
+    firsts = [group[0] for group in groups.values()]
+    for group, following in zip(groups.values(), [*firsts[1:], None], strict=False):
+        first = group[0]
+        place = _place([f.line for f in group if f.line], sum(f.count for f in group))
+        color = "red" if first.severity is Severity.ERROR else "yellow"
+        out.line(f"  {first.severity}: {first.code}{place}", color=color)
+        _paragraph(first.message, out)
+        if first.fix and not (following and following.fix == first.fix):
+            out.line(f"  Fix: {shell_command(*first.fix)}", color="cyan")
+
+
+def _notices(sessions: Sequence[Checked], out: Output) -> None:
+    by_code: dict[str, dict[str, Finding]] = defaultdict(dict)
+    for session in sessions:
+        for finding in session.findings:
+            if finding.severity is Severity.NOTICE:
+                by_code[finding.code].setdefault(session.id, finding)
+    if by_code:
+        out.heading("Notices, which need no repair. `check SESSION` gives those of one session.")
+    for code, findings in sorted(by_code.items()):
+        newest, finding = next(iter(findings.items()))
+        example = f"{plural(len(findings), 'session')}{', such as' if len(findings) > 1 else ':'}"
+        out.line(f"  {code}, {example} {newest}", color="yellow")
+        _paragraph(finding.message, out)
+        if finding.fix:
+            out.line(f"    {shell_command(*finding.fix)}", color="cyan")
+
+
+def show_repair(report: "RepairReport", arguments: Sequence[str], out: Output) -> None:
+    """`arguments` are those of this run."""
+    changed = [session for session in report.sessions if session.changes or session.copy_id]
+    if not changed:
+        out.line("Nothing was changed." if not report.ok else "Nothing to repair.", bold=True)
+    else:
+        verb = "Repaired" if report.applied else "Would repair"
+        out.line(f"{verb} {plural(len(changed), 'session')}.", bold=True)
+    for session in report.sessions:
+        if session.changes or session.copy_id or session.remaining or session.reason:
+            _repaired(session, out)
+    if report.steps and not report.applied:
+        out.heading("Files")
+        out.table((), [[s.action, f"{s.path} {s.target or ''}"] for s in report.steps])
+        out.line()
+        out.next_step("Nothing was changed. To do it", *arguments, "--apply")
+    elif report.change_id:
+        out.line()
+        undo = ("undo", report.change_id, "--apply", *out.shared_options)
+        out.next_step("Resume as usual. To take it back", *undo)
+
+
+def _repaired(session: "Repaired", out: Output) -> None:
+    _heading(session, out)
+    for change in session.changes:
+        out.line(f"  {change.code}{_place(change.lines, len(change.lines))}", color="green")
+        _paragraph(change.action, out)
+    for path in session.new_files:
+        out.line(f"  Kept in {path}")
+    if session.copy_id:
+        out.line(f"  The copy has the id {session.copy_id}, and is at {session.path}")
+    if session.reason:
+        out.line(f"  {session.outcome}", color="yellow")
+        _paragraph(session.reason, out)
+    _findings(session.remaining, out)

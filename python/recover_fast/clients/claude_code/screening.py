@@ -1,0 +1,85 @@
+"""What the scanner collects so that only a file which may be faulty is read record by record."""
+
+from typing import Annotated
+
+from recover_fast.clients.claude_code import TOOL_USE, ClaudeFacts, problems
+from recover_fast.system.audits import (
+    Links,
+    detours,
+    irregular,
+    is_array,
+    links,
+    longest_image_side,
+    shorter_than,
+    weight,
+)
+from recover_fast.system.folds import count, first, ids, present, starts_with, where
+
+_BLOCK = "message.content[]"
+_ON_CHAIN = where("type", *problems.CHAIN_TYPES)
+_IS_ROOT = (present("uuid"), ~present("parentUuid"), ~where("subtype", "compact_boundary"))
+_THINKING = where(f"{_BLOCK}.type", "thinking")
+_NOT_PROGRESS = ~where("type", "progress")
+
+
+class ClaudeScreen(ClaudeFacts, frozen=True):
+    irregular: Annotated[int, irregular()]
+    chain: Annotated[Links, links(ids("uuid", when=(_ON_CHAIN,)), ids("parentUuid"))]
+    # The results of parallel calls, and progress, leave the line in every healthy session.
+    detours: Annotated[
+        int,
+        detours(
+            ids("uuid", when=(_NOT_PROGRESS,)),
+            ids("parentUuid", when=(~present("sourceToolAssistantUUID"), _NOT_PROGRESS)),
+        ),
+    ]
+    roots: Annotated[int, count(*_IS_ROOT)]
+    first_root: Annotated[str | None, first("uuid", when=_IS_ROOT).cut_at(64)]
+    without_uuid: Annotated[int, count(~present("uuid"), where("type", "user", "assistant"))]
+    calls: Annotated[
+        Links,
+        links(
+            ids(f"{_BLOCK}.id", when=(TOOL_USE, where("type", "assistant"))),
+            ids(
+                f"{_BLOCK}.tool_use_id",
+                when=(where(f"{_BLOCK}.type", "tool_result"), where("type", "user")),
+            ),
+        ),
+    ]
+    unsigned: Annotated[int, count(~present(f"{_BLOCK}.signature"), _THINKING)]
+    cut_signatures: Annotated[
+        int, count(shorter_than(f"{_BLOCK}.signature", problems.SHORTEST_SIGNATURE))
+    ]
+    empty_texts: Annotated[int, count(~present(f"{_BLOCK}.text"), where(f"{_BLOCK}.type", "text"))]
+    image_side: Annotated[int, longest_image_side(present(f"{_BLOCK}.source"))]
+    result_image_side: Annotated[int, longest_image_side(is_array(f"{_BLOCK}.content"))]
+    progress_bytes: Annotated[int, weight(where("type", "progress"))]
+    request_log_bytes: Annotated[int, weight(starts_with("type", "api-request"))]
+    image_bytes: Annotated[int, weight(present(f"{_BLOCK}.source"))]
+    result_bytes: Annotated[int, weight(present(f"{_BLOCK}.tool_use_id"))]
+
+    @property
+    def is_suspect(self) -> bool:
+        return bool(
+            self.irregular
+            or self.chain.repeated
+            or self.chain.unknown
+            or self.detours
+            or self.roots > (self.first_root == self.first_uuid)
+            or self.without_uuid
+            or self.calls.unknown
+            or self.calls.unreferenced
+            or self.unsigned
+            or self.cut_signatures
+            or self.empty_texts
+            or max(self.image_side, self.result_image_side) > problems.LONGEST_IMAGE_SIDE
+        )
+
+    @property
+    def bytes_by_cause(self) -> dict[str, int]:
+        return {
+            "progress records": self.progress_bytes,
+            "the request log": self.request_log_bytes,
+            "pasted images": self.image_bytes,
+            "tool results": self.result_bytes,
+        }

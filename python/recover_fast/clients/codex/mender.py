@@ -1,0 +1,329 @@
+"""Why Codex may not list or resume a thread, and the changes to its index that cure that."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from recover_fast.clients.codex import FOLDERS, Codex, home_of, problems, rollout_id
+from recover_fast.clients.codex.forks import Forks, true_offset
+from recover_fast.clients.codex.index import (
+    DEFAULT_PROVIDER,
+    DisplayCache,
+    Index,
+    Row,
+    Thread,
+    configured_provider,
+    home_for,
+    indexed_path,
+    is_archived,
+)
+from recover_fast.clients.codex.screening import PAGINATED, CodexScreen
+from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
+from recover_fast.clients.problems import MISSING_PROJECT, Problem
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Kind, Reading, Session, Transcript
+from recover_fast.system.journal import Plan, Value
+from recover_fast.system.settings import Settings
+
+if TYPE_CHECKING:
+    from recover_fast.clients.treatment import Treatment
+
+
+class _Home:
+    """What surrounds the rollouts of one home, or of one folder that lies in none."""
+
+    def __init__(self, rollout: str, settings: Settings) -> None:
+        self.path = home_for(rollout, settings)
+        self.forks = Forks(rollout, settings)
+        self.provider = configured_provider(self.path) if self.path else DEFAULT_PROVIDER
+        self._settings = settings
+
+    @cached_property
+    def databases(self) -> tuple[Index, DisplayCache] | Problem | None:
+        if self.path is None:
+            return None
+        try:
+            index = Index(self.path, self._settings)
+            cache = DisplayCache(self.path, self._settings)
+        except (OSError, ValueError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            return problems.UNREADABLE_INDEX.filled(path=self.path, reason=reason)
+        return (index, cache) if index.path else problems.NO_INDEX
+
+
+class CodexMender(Mender):
+    can_repair = True
+    adapter: Codex
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(Codex(), settings)
+        self._facts: dict[str, CodexScreen] = {}
+        self._homes: dict[str, _Home] = {}
+        self._true_offsets: dict[str, int] = {}
+        """Of the forks that point elsewhere."""
+        self._copy_ids: dict[str, str] = {}
+
+    def _home(self, path: str) -> _Home:
+        key = home_of(path) or os.path.dirname(path)
+        if key not in self._homes:
+            self._homes[key] = _Home(path, self.settings)
+        return self._homes[key]
+
+    def screen(self, paths: Sequence[str]) -> list[Transcript]:
+        def keep(path: str, reading: Reading, facts: CodexScreen) -> Transcript:
+            self._facts[path] = facts
+            transcript = self.adapter.identify(path, reading, facts)
+            if self._points_astray(path) or facts.is_suspect(transcript.session_id):
+                self.suspects.add(path)
+            return transcript
+
+        return self.scan(paths, CodexScreen, keep)
+
+    def _base(self, path: str) -> str | None:
+        base = self._facts[path].base
+        return self._home(path).forks.rollouts.get(base.lower()) if base else None
+
+    def _points_astray(self, path: str) -> bool:
+        facts = self._facts[path]
+        if (base := self._base(path)) and facts.base_ordinal is not None:
+            with contextlib.suppress(OSError):  # The base's own check says so.
+                offset = true_offset(base, facts.base_ordinal, facts.base_offset, self.settings)
+                if offset != facts.base_offset:
+                    self._true_offsets[path] = offset
+        return path in self._true_offsets
+
+    def diagnose(self, path: str, wishes: Wishes) -> "Treatment":
+        from recover_fast.clients.codex.diagnosis import Diagnosis, Orders
+
+        if wishes.branch is not None or wishes.move_to:
+            raise RecoverFastError(
+                "not_for_this_client",
+                "--branch and --move-to are for Claude Code sessions.",
+                "`show --branch` reads an undone branch, and `relink` moves a project.",
+            )
+        if path not in self._facts:
+            self.screen([path])
+        orders = Orders(
+            default_provider=self._home(path).provider,
+            header=self._header_changes(path, wishes),
+            drop_reasoning=wishes.drop_reasoning,
+            add_events=wishes.unhide and _shows_nothing(self._facts[path]),
+        )
+        diagnosis = Diagnosis(path, orders, self.settings)
+        treatment, renumbered = diagnosis.treatment, diagnosis.first_renumbered
+        if path in self._true_offsets and treatment.lines:
+            treatment.note(problems.STALE_BASE_OFFSET, 0)
+        if renumbered is not None and not wishes.copy:
+            for fork in self._home(path).forks.of(path):
+                if fork.ordinal > renumbered:
+                    treatment.refusal = RecoverFastError(
+                        "fork_would_break",
+                        f"{path} needs new ordinals, but {fork.path} relies on the old ones.",
+                        "Add --copy to repair it as a new thread, and leave both as they are.",
+                    )
+        return treatment
+
+    def _header_changes(self, path: str, wishes: Wishes) -> dict[str, object]:
+        facts, provider = self._facts[path], self._home(path).provider
+        changes: dict[str, object] = {}
+        if path in self._true_offsets:
+            changes["history_base"] = {
+                "thread_id": facts.base,
+                "end_ordinal_exclusive": facts.base_ordinal,
+                "end_byte_offset": self._true_offsets[path],
+            }
+        if wishes.unhide and facts.source and facts.source not in problems.LISTED_SOURCES:
+            changes["source"] = "cli"
+        if wishes.unhide and facts.provider != provider:
+            changes["model_provider"] = provider
+        if wishes.copy:
+            changes["id"] = changes["session_id"] = self._copy_ids[path] = _new_thread_id()
+            if facts.base and not self._base(path):
+                changes["history_base"] = None
+        return changes
+
+    def bound_to(self, path: str) -> Sequence[str]:
+        return [fork.path for fork in self._home(path).forks.below(path)]
+
+    def own_folder(self, path: str) -> str:
+        """Outside `sessions`, where Codex takes any name that looks like a rollout's for one."""
+        home = self._home(path).path
+        name = rollout_id(path) or os.path.basename(super().own_folder(path))
+        return os.path.join(home, "repairs", name) if home else super().own_folder(path)
+
+    def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
+        facts, home = self._facts[session.path], self._home(session.path)
+        yield from bloat(session.transcripts[0].reading.bytes, facts.bytes_by_cause)
+        if facts.base and not self._base(session.path):
+            yield problems.MISSING_BASE.filled(base=facts.base)
+        if named and facts.encrypted:
+            yield problems.ENCRYPTED_REASONING
+        if self._proper_path(session) != session.path:
+            yield problems.WRONG_NAME
+        row = None
+        if isinstance(home.databases, tuple):
+            row = home.databases[0].rows.get(session.id)
+            yield from self._in_databases(session, *home.databases)
+        elif home.databases and session.kind is Kind.MAIN:
+            yield home.databases
+        if session.kind is Kind.MAIN:
+            yield from self._filtered_out(session, row)
+
+    def _in_databases(
+        self, session: Session, index: Index, cache: DisplayCache
+    ) -> Iterator[Problem]:
+        row, is_listable = index.rows.get(session.id), self._is_listable(session)
+        if row is None:
+            if is_listable and index.is_filled:
+                yield problems.MISSING_ROW
+        else:
+            path = self._indexed_path(session, row)
+            if row.rollout_path != path and _resolved(row.rollout_path) != path:
+                yield problems.STALE_PATH.filled(path=row.rollout_path)
+            if is_listable and row.preview == "":
+                yield problems.BLANK_ROW
+        if _outruns(cache, session):
+            yield problems.STALE_DISPLAY
+
+    def _filtered_out(self, session: Session, row: Row | None) -> Iterator[Problem]:
+        facts, current = self._facts[session.path], self._home(session.path).provider
+        if session.archived:
+            yield problems.ARCHIVED
+        if ((row and row.source) or facts.source or "cli") not in problems.LISTED_SOURCES:
+            yield problems.HEADLESS
+        own = row.model_provider if row else facts.provider or current
+        if own != current:
+            yield problems.OTHER_PROVIDER.filled(own=own or "unnamed", current=current)
+        if _shows_nothing(facts):
+            yield problems.NO_PROMPT_EVENTS
+        if facts.last_cwd and not self.is_folder(facts.last_cwd.removeprefix("\\\\?\\")):
+            yield MISSING_PROJECT.filled(cwd=facts.last_cwd)
+
+    def _is_listable(self, session: Session) -> bool:
+        return session.kind is Kind.MAIN and bool(self._first_prompt(session))
+
+    def _first_prompt(self, session: Session) -> str | None:
+        return next(filter(None, (t.title for t in self.adapter.in_order(session))), None)
+
+    def _indexed_path(self, session: Session, row: Row) -> str:
+        """Of a thread's files, the row says which one is current."""
+        wanted = rollout_id(row.rollout_path.replace("\\", os.sep))
+        if wanted == rollout_id(session.path):
+            return indexed_path(session.path)
+        path = self._home(session.path).forks.rollouts.get(wanted or "", "")
+        return indexed_path(path if self.adapter.session_in(path) == session.id else session.path)
+
+    def _proper_path(self, session: Session) -> str:
+        """Its own, unless it lies in a home under a name that Codex does not take."""
+        home = self._home(session.path).path
+        if not home or rollout_id(session.path):
+            return session.path
+        path = _dated_path(home, session.id, session.started_at or datetime.now(UTC))
+        if rollout_id(path) != session.id or session.id in self._home(path).forks.rollouts:
+            return session.path
+        return path + ".zst" * session.path.endswith(".zst")
+
+    def place(self, plan: Plan, case: Case) -> Destination:
+        session, home = case.session, self._home(case.session.path)
+        destination = Destination(session.id, self._proper_path(session))
+        if case.wishes.copy and case.treatment:
+            destination = self._place_copy(session, case.treatment)
+        elif destination.path != session.path:
+            plan.move(session.path, destination.path)
+        if isinstance(home.databases, tuple):
+            index, cache = home.databases
+            if destination.id in index.rows:
+                index.update(plan, session.id, **self._row_changes(case, index.rows[session.id]))
+            elif case.wishes.copy or case.cures(problems.MISSING_ROW) or case.wishes.unhide:
+                self._register(plan, index, case, destination)
+            if case.cures(problems.STALE_DISPLAY) and not case.wishes.copy:
+                for transcript in self.adapter.in_order(session):
+                    cache.forget(plan, transcript.path)
+        return destination
+
+    def _place_copy(self, session: Session, treatment: "Treatment") -> Destination:
+        thread_id, home = self._copy_ids[session.path], self._home(session.path).path
+        path = _dated_path(home or "", thread_id, datetime.now(UTC))
+        if home is None:
+            path = os.path.join(os.path.dirname(session.path), os.path.basename(path))
+        old, new = (f'"thread_id":"{id}"'.encode() for id in (session.id, thread_id))
+        treatment.every = lambda _, record: record.replace(old, new)
+        return Destination(thread_id, path)
+
+    def _row_changes(self, case: Case, row: Row) -> dict[str, Value]:
+        session = case.session
+        changes: dict[str, Value] = {}
+        if case.cures(problems.STALE_PATH) or case.cures(problems.WRONG_NAME):
+            moved = case.cures(problems.WRONG_NAME) and indexed_path(self._proper_path(session))
+            path = moved or self._indexed_path(session, row)
+            changes |= {"rollout_path": path, "archived": int(is_archived(path))}
+        if case.cures(problems.BLANK_ROW) or case.cures(problems.NO_PROMPT_EVENTS):
+            changes["preview"] = changes["first_user_message"] = self._preview(session)
+        if case.cures(problems.HEADLESS):
+            changes["source"] = "cli"
+        if case.cures(problems.OTHER_PROVIDER):
+            changes["model_provider"] = self._home(session.path).provider
+        return changes
+
+    def _preview(self, session: Session) -> str:
+        from recover_fast.clients.base import TITLE_CHARACTERS
+        from recover_fast.clients.reading import ReadContext
+
+        if prompt := self._first_prompt(session):
+            return prompt
+        events = self.adapter.read(session, ReadContext(self.settings.without_warnings())).events
+        return next((e.text[:TITLE_CHARACTERS] for e in events if e.kind == "user"), "")
+
+    def _register(self, plan: Plan, index: Index, case: Case, destination: Destination) -> None:
+        session, facts = case.session, self._facts[case.session.path]
+        if session.kind is not Kind.MAIN or not (preview := self._preview(session)):
+            return
+        current, unhide = self._home(session.path).provider, case.wishes.unhide
+        thread = Thread(
+            id=destination.id,
+            rollout_path=destination.path,
+            cwd=facts.last_cwd or self.settings.home.path,
+            first_prompt=preview,
+            name=session.title if session.title != preview else None,
+            created_at=session.started_at,
+            updated_at=session.updated_at,
+            source="cli" if case.cures(problems.HEADLESS) else facts.source or "cli",
+            model_provider=current if unhide else facts.provider or current,
+            history_mode=PAGINATED if facts.is_paginated else "legacy",
+            cli_version=facts.cli_version or "",
+            git_branch=facts.branch,
+        )
+        index.register(plan, thread)
+
+
+def _shows_nothing(facts: CodexScreen) -> bool:
+    is_legacy_main = facts.headers and not facts.is_paginated and not facts.subagent_id
+    return bool(is_legacy_main and facts.answers and not facts.legacy_prompt)
+
+
+def _outruns(cache: DisplayCache, session: Session) -> bool:
+    return bool(cache.read_up_to) and any(
+        (cache.read_up_to.get(rollout_id(t.path) or "") or 0) > t.reading.bytes
+        for t in session.transcripts
+        if not (t.reading.faults and (t.reading.faults.changed or t.reading.faults.error))
+    )
+
+
+def _resolved(path: str) -> str:
+    return path if "\0" in path else indexed_path(os.path.realpath(path))
+
+
+def _dated_path(home: str, thread_id: str, time: datetime) -> str:
+    local = time.astimezone()
+    name = f"rollout-{local:%Y-%m-%dT%H-%M-%S}-{thread_id}.jsonl"
+    return os.path.join(home, FOLDERS[1], *f"{local:%Y %m %d}".split(), name)
+
+
+def _new_thread_id() -> str:
+    import uuid
+
+    return str(uuid.UUID(f"{time.time_ns() // 1_000_000:012x}7{uuid.uuid4().hex[13:]}"))

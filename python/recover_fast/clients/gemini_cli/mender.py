@@ -1,0 +1,54 @@
+"""Gemini CLI's clean-up, which goes by the time inside a session."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec import Struct
+
+from recover_fast.clients.mender import Mender, clean_up
+from recover_fast.clients.problems import Problem
+from recover_fast.model import Session
+from recover_fast.system.files import read_regular
+from recover_fast.system.limits import MIB
+from recover_fast.system.loose_json import load_json
+
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
+_COMMENT_LINE = re.compile(rb"^\s*//.*$", re.MULTILINE)
+
+
+class _Retention(Struct, frozen=True, rename="camel"):
+    enabled: bool = True
+    max_age: str = "30d"
+
+
+class _General(Struct, frozen=True, rename="camel"):
+    session_retention: _Retention = _Retention()
+
+
+class _Settings(Struct):
+    # The file also holds secrets. Nothing but this key is ever decoded.
+    general: _General = _General()
+
+
+class GeminiMender(Mender):
+    def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
+        yield from super().circumstances(session, named=named)
+        if self._days and session.updated_at and not session.parent_id:
+            setting = "raise general.sessionRetention.maxAge in its settings.json"
+            last_used = session.updated_at.timestamp()
+            yield from clean_up("Gemini CLI", last_used, self._days, setting, named=named)
+
+    @cached_property
+    def _days(self) -> float | None:
+        """None if the clean-up is off."""
+        folder = self.settings.home.folder("", "GEMINI_CLI_HOME")
+        retention = _Retention()
+        with contextlib.suppress(OSError, ValueError):
+            path = os.path.realpath(os.path.join(folder, ".gemini", "settings.json"))
+            data = _COMMENT_LINE.sub(b"", read_regular(path, MIB).data)
+            retention = load_json(data, _Settings).general.session_retention
+        age = re.fullmatch(r"(\d{1,9})([hdwm])", retention.max_age)
+        return int(age[1]) * _DAYS[age[2]] if age and retention.enabled else None

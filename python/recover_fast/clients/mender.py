@@ -1,0 +1,136 @@
+"""What a client provides to `check` and `repair`."""
+
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from recover_fast.clients import problems
+from recover_fast.clients.base import Adapter, F
+from recover_fast.clients.problems import Problem
+from recover_fast.model import Reading, Session, Transcript
+from recover_fast.system.native import scan_in_batches
+from recover_fast.system.settings import Settings
+
+if TYPE_CHECKING:
+    from recover_fast.clients.treatment import Treatment
+    from recover_fast.system.journal import Plan
+
+DAY_SECONDS = 86_400
+_WARNING_DAYS = 14
+_BLOATED_BYTES = 50_000_000
+
+
+class Wishes(Struct, frozen=True, kw_only=True):
+    """What a repair does only when it is asked to."""
+
+    unhide: bool = False
+    """Have the client list a session that it hides on purpose, such as a headless one."""
+    drop_reasoning: bool = False
+    """Remove the reasoning that only the login which made it can use."""
+    branch: int | None = None
+    """Make this abandoned branch, as `show --tree` numbers them, the live one."""
+    move_to: str | None = None
+    """Have the session listed in this project folder."""
+    copy: bool = False
+    """Write the result as a new session, and leave the original alone."""
+
+
+class Destination(Struct, frozen=True):
+    """The id and the path that a session has once it is repaired."""
+
+    id: str
+    path: str
+
+
+class Case(Struct, frozen=True):
+    """One session that is being repaired."""
+
+    session: Session
+    wishes: Wishes
+    circumstances: Sequence[Problem]
+    """Those that are to be cured."""
+    treatment: "Treatment | None"
+    """Of the file at the session's path. There always is one if anything is wished for."""
+
+    def cures(self, problem: Problem) -> bool:
+        return any(each.code == problem.code for each in self.circumstances)
+
+
+class Mender:
+    """One client's rules, for one run. These defaults suit a client that cannot be repaired."""
+
+    can_repair = False
+
+    def __init__(self, adapter: Adapter, settings: Settings) -> None:
+        self.adapter = adapter
+        self.settings = settings
+        self.suspects: set[str] = set()
+        """The files in which `diagnose` may find something. In the others it would not."""
+        self.is_folder = functools.cache(os.path.isdir)
+
+    def screen(self, paths: Sequence[str]) -> list[Transcript]:
+        """As `Adapter.describe`, and adds to `suspects`. It comes before all but `diagnose`."""
+        return self.adapter.describe(paths, self.settings)
+
+    def scan(
+        self, paths: Sequence[str], facts: type[F], judge: Callable[[str, Reading, F], Transcript]
+    ) -> list[Transcript]:
+        """For `screen`: each file is judged while the others are still being read."""
+        transcripts: list[Transcript] = []
+
+        def receive(batch: list[tuple[int, Reading, F]]) -> None:
+            for at, reading, folded in batch:
+                transcripts.append(judge(paths[at], reading, folded))
+                if reading.faults or reading.lines != reading.records:
+                    self.suspects.add(paths[at])
+
+        scan_in_batches(paths, facts, self.settings, receive)
+        return sorted(transcripts, key=attrgetter("path"))
+
+    def diagnose(self, path: str, wishes: Wishes) -> "Treatment | None":
+        """Read one file record by record, if the client has rules for that. Raises OSError."""
+        return None
+
+    def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
+        """What hides or threatens a session. One that was `named` is told about in more detail."""
+        if session.cwd and not session.parent_id and not self.is_folder(session.cwd):
+            yield problems.MISSING_PROJECT.filled(cwd=session.cwd)
+
+    def place(self, plan: "Plan", case: Case) -> Destination:
+        """Add the steps that cure the session's circumstances, or give its copy a place."""
+        return Destination(case.session.id, case.session.path)
+
+    def bound_to(self, path: str) -> Sequence[str]:
+        """The other transcripts that may have to be rewritten along with this one."""
+        return ()
+
+    def own_folder(self, path: str) -> str:
+        """Where the files go that a repair sets aside from the transcript at `path`."""
+        return path.removesuffix(".zst").removesuffix(".jsonl")
+
+
+def bloat(size: int, causes: Mapping[str, int]) -> Iterator[Problem]:
+    if size >= _BLOATED_BYTES:
+        shares = sorted(((100 * part // size, name) for name, part in causes.items()), reverse=True)
+        named = ", ".join(f"{name} {share}%" for share, name in shares if share >= 5)
+        said = f"Of its bytes: {named}." if named else "Its bytes are mostly conversation."
+        yield problems.BLOAT.filled(megabytes=size // 1_000_000, causes=said)
+
+
+def clean_up(
+    client: str, last_used: float, days: float, setting: str, *, named: bool
+) -> Iterator[Problem]:
+    """A warning if the client will soon delete a session that it last used at this epoch time."""
+    due = last_used + days * DAY_SECONDS
+    days_left = (due - time.time()) / DAY_SECONDS
+    if days_left < (365 if named else _WARNING_DAYS):
+        when = (
+            f"from {datetime.fromtimestamp(due):%Y-%m-%d}" if days_left > 0 else "on its next run"
+        )
+        yield problems.CLEAN_UP.filled(client=client, when=when, days=days, setting=setting)
