@@ -7,6 +7,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from recover_fast.archiving.configuring import init_archive as init_archive
+    from recover_fast.archiving.exporting import export_archive as export_archive
+    from recover_fast.archiving.pruning import prune_archived as prune_archived
+    from recover_fast.archiving.restoring import restore_archived as restore_archived
+    from recover_fast.archiving.running import run_archive as run_archive
+    from recover_fast.archiving.scheduling import schedule_archive as schedule_archive
+    from recover_fast.archiving.verifying import verify_archive as verify_archive
     from recover_fast.errors import RecoverFastError as RecoverFastError
     from recover_fast.mending.checking import CheckReport as CheckReport
     from recover_fast.mending.checking import check as check
@@ -59,6 +66,13 @@ if TYPE_CHECKING:
 
 # Loaded on first use, because every run of the command imports this module.
 _EXPORTS = {
+    "archiving.configuring": ("init_archive",),
+    "archiving.exporting": ("export_archive",),
+    "archiving.pruning": ("prune_archived",),
+    "archiving.restoring": ("restore_archived",),
+    "archiving.running": ("run_archive",),
+    "archiving.scheduling": ("schedule_archive",),
+    "archiving.verifying": ("verify_archive",),
     "errors": ("RecoverFastError",),
     "mending.checking": ("CheckReport", "check"),
     "mending.repairing": ("RepairReport", "repair"),

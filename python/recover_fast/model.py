@@ -197,6 +197,8 @@ class Session(Struct, gc=False):
     forked_from: str | None
     transcripts: tuple[Transcript, ...]
     """The one at `path`, which is the one to read, comes first."""
+    vault_key: str | None = None
+    """Set if it is only in the vault. `path` is then where it would be restored to."""
 
 
 class EventKind(StrEnum):

@@ -26,3 +26,4 @@ main.add_section(
     "migrate.unpack",
     "projects.project",
 )
+main.add_section("Keep", "archive.archive")

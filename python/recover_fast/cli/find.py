@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings
+from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def scan(
 )
 @with_output()
 @with_settings
+@with_vault
 @no_cache
 @with_filters
 def list_(
@@ -67,7 +68,9 @@ def list_(
     from recover_fast.survey.listing import chosen
 
     # Short ids must be unique among all sessions, but JSON has none.
-    everything = every_session(settings, filters.clients if filters and out.as_json else None)
+    everything = every_session(
+        settings, filters.clients if filters and out.as_json else None, vault=True
+    )
     show_list(list(chosen(everything, filters, subagents=subagents)), everything, limit, out)
 
 
@@ -81,6 +84,7 @@ def list_(
 @click.option("--output", metavar="FILE", help="Write a new file: Markdown, or as --json or --raw.")
 @with_output()
 @with_settings
+@with_vault
 @no_cache
 def show(
     reference: str,
@@ -155,6 +159,7 @@ def show(
 )
 @with_output()
 @with_settings
+@with_vault
 @no_cache
 @with_filters
 def search(

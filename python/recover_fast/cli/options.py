@@ -39,11 +39,13 @@ def with_settings(command: Command) -> Command:
     def run(out: Output, home: str | None, config: str | None, **options: Any) -> None:
         from recover_fast.system.settings import Settings
 
-        for option, value in (("--home", home), ("--config", config)):
+        vault = options.pop("vault", None)
+        for option, value in (("--home", home), ("--config", config), ("--vault", vault)):
             out.shared_options += [option, value] if value is not None else []
         settings = Settings.load(
             home=home,
             config=config,
+            vault=vault,
             cache=not options.pop("no_cache", False),
             progress=out.progress_reporter(),
             on_warning=out.warning,
@@ -55,6 +57,9 @@ def with_settings(command: Command) -> Command:
 
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 """For a command that has `with_settings`."""
+
+with_vault = click.option("--vault", metavar="DIR", help="The archive, if not the configured one.")
+"""Likewise."""
 
 
 def with_filters(command: Command) -> Command:

@@ -12,10 +12,10 @@ from msgspec import Struct
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Event, EventKind, Kind, Session
 from recover_fast.searching.candidates import batches
-from recover_fast.sessions import catalog
+from recover_fast.sessions import archived, catalog
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.filters import Filters
-from recover_fast.sessions.library import recency
+from recover_fast.sessions.library import only_in_vault, recency
 from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
@@ -98,7 +98,8 @@ class _Finder(Struct):
         """A hit is let out as soon as nothing that is still unread could be newer."""
         found = catalog.find(self.settings, self.filters.clients)
         waiting: list[_Ranked] = []
-        unread: list[Session] = []
+        shelved = only_in_vault(found, self.settings, self.filters.clients)
+        unread = list(filter(self.filters.keeps, shelved))
         order = itertools.count(0, -1)
         for batch in batches(found, self.query, self.settings, newest_first=self.limit > 0):
             unread += filter(self.filters.keeps, batch.sessions)
@@ -114,6 +115,8 @@ class _Finder(Struct):
                     heapq.heappush(waiting, entry)
 
     def _ranked(self, session: Session, order: Iterator[int]) -> Iterator[_Ranked]:
+        if not archived.may_match(session, self.query, self.settings):
+            return
         for event in OpenSession(session, self.settings, self.query).all_events():
             if event.kind in self.kinds and (match := self.query.find(event.text)):
                 time = event.time or session.updated_at

@@ -18,6 +18,14 @@ from recover_fast.system.settings import Settings
 
 _JSON_LINES = (".jsonl", ".jsonl.zst")
 _RECORDS_TO_RECOGNISE = 200
+_MOVED_ROOTS = {
+    "claude_projects": (Client.CLAUDE_CODE, "projects"),
+    "codex_sessions": (Client.CODEX, "sessions"),
+    "cursor_projects": (Client.CURSOR, "agent-transcripts"),
+    "cursor_db": (Client.CURSOR, "state.vscdb"),
+    "cline_tasks": (Client.CLINE, f"claude-dev{os.sep}tasks"),
+}
+"""By the key of the config's `[paths]`, whose roots it replaces and how their names end."""
 
 
 class Found(Struct):
@@ -44,12 +52,25 @@ class Found(Struct):
             self.keep_files(client, [path for path, id in ids if id is None or is_wanted(id)])
 
 
+def roots(client: Client, settings: Settings) -> list[str]:
+    """Where the client keeps conversations, with the config's paths in place of the usual ones."""
+    usual, moved = ADAPTERS[client].roots(settings.home), []
+    for key, path in settings.client_paths.items():
+        owner, ending = _MOVED_ROOTS.get(key, (None, ""))
+        if owner is client:
+            usual = [root for root in usual if not root.endswith(ending)]
+            moved.append(path)
+            if client is Client.CODEX:  # A thread's forks may be in either folder.
+                moved.append(os.path.normpath(f"{path}/../archived_sessions"))
+    return usual + moved
+
+
 def find(settings: Settings, clients: Collection[Client] | None = None) -> Found:
     """The files in each client's own folders, and in the config's extra paths."""
     found = Found(settings.home.path, {client: [] for client in ADAPTERS})
     for client, adapter in ADAPTERS.items():
         if not clients or client in clients:
-            for root in _outermost(_present(adapter.roots(settings.home), found)):
+            for root in _outermost(_present(roots(client, settings), found)):
                 paths = _files_at(root, found)
                 if os.path.isdir(root):  # A root that is a file may have been given any name.
                     paths = filter(adapter.claims, paths)

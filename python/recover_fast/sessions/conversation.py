@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -12,7 +13,7 @@ from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.clients.tree import Tree
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Event, EventKind, Session, Stamp
-from recover_fast.sessions import redaction
+from recover_fast.sessions import archived, redaction
 from recover_fast.sessions.library import resolve
 from recover_fast.sessions.privacy import redact as redact_text
 from recover_fast.system.files import StrPath, current_stamp
@@ -46,7 +47,7 @@ class OpenSession:
         redact: bool = False,
     ) -> None:
         self.session = redaction.redacted_session(session) if redact else session
-        self._stored = session
+        self._listed = session
         self.reference = reference or f"{session.client}:{session.id}"
         """What opens this session again."""
         self.redact = redact
@@ -54,6 +55,19 @@ class OpenSession:
         self._context = ReadContext(settings, query)
         self.failed = False
         """Reading stopped before the end."""
+
+    @cached_property
+    def stored(self) -> Session:
+        """The session with files that can be read. An archived one's last as long as this does."""
+        session, settings = self._listed, self._context.settings
+        if not session.vault_key or not (shelf := archived.shelf(settings, anyway=True)):
+            return session
+        try:
+            self._unpacked = shelf.unpack(session, settings)
+            return self._unpacked.session(session.id)
+        except (OSError, ValueError) as error:
+            self._fail(error)
+            return session
 
     @property
     def warnings(self) -> list[str]:
@@ -103,7 +117,7 @@ class OpenSession:
 
     def raw(self) -> Iterator[bytes]:
         """The session's own records, as JSON Lines."""
-        for transcript in self._adapter.in_order(self._stored):
+        for transcript in self._adapter.in_order(self.stored):
             try:
                 chunks = self._adapter.raw(transcript, self._context.settings)
                 yield from redaction.redacted_lines(chunks) if self.redact else chunks
@@ -113,9 +127,9 @@ class OpenSession:
     def _read(self) -> tuple[Tree, Iterator[Event]]:
         self._context.unknown_records.clear()
         self._context.unreadable.clear()
-        before = current_stamp(self._stored.path)
+        before = current_stamp(self.stored.path)
         try:
-            conversation = self._adapter.read(self._stored, self._context)
+            conversation = self._adapter.read(self.stored, self._context)
         except (OSError, ValueError) as error:
             self._fail(error)
             conversation = Conversation(())
@@ -131,9 +145,9 @@ class OpenSession:
         except (OSError, ValueError) as error:
             self._fail(error)
         # Growth is harmless: only the bytes that a file had when it was opened are read.
-        now = current_stamp(self._stored.path)
+        now = current_stamp(self.stored.path)
         if before and now and (now.inode != before.inode or now.size < before.size):
-            self._context.warn(self._stored.path, "was rewritten while it was being read")
+            self._context.warn(self.stored.path, "was rewritten while it was being read")
 
     def _fail(self, error: OSError | ValueError) -> None:
         self.failed = True
@@ -162,4 +176,6 @@ def open_session(
     if isinstance(session, Session):
         return OpenSession(session, settings, redact=redact)
     reference = os.fspath(session)
-    return OpenSession(resolve(reference, settings), settings, reference=reference, redact=redact)
+    return OpenSession(
+        resolve(reference, settings, vault=True), settings, reference=reference, redact=redact
+    )

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from recover_fast.clients import ADAPTERS, client_named
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
-from recover_fast.sessions import catalog
+from recover_fast.sessions import archived, catalog
 from recover_fast.system.settings import Settings
 
 _SHORT_ID = 8
@@ -45,8 +45,32 @@ def sessions_of(
     return sessions
 
 
-def every_session(settings: Settings, clients: Collection[Client] | None = None) -> list[Session]:
-    return sessions_in(catalog.find(settings, clients), settings)
+def every_session(
+    settings: Settings, clients: Collection[Client] | None = None, *, vault: bool = False
+) -> list[Session]:
+    """With `vault`, also those that are only there. They can be opened, but have no files."""
+    sessions = sessions_in(catalog.find(settings, clients), settings)
+    if vault and (shelved := archived.besides(sessions, settings, clients)):
+        sessions = sorted(sessions + shelved, key=recency, reverse=True)
+    return sessions
+
+
+def only_in_vault(
+    found: catalog.Found, settings: Settings, clients: Collection[Client] | None = None
+) -> list[Session]:
+    """The archived sessions that are not among these files, few of which need to be read."""
+    if not (shelf := archived.shelf(settings)):
+        return []
+    live, unnamed = set(), catalog.Found(found.scope, {}, strays=found.strays)
+    for client, paths in found.files.items():
+        for path in paths:
+            if id := ADAPTERS[client].session_in(path):
+                live.add((client, id))
+                unnamed.partial.add(client)
+            else:
+                unnamed.files.setdefault(client, []).append(path)
+    live.update((s.client, s.id) for s in sessions_in(unnamed, settings.without_warnings()))
+    return shelf.sessions(settings, clients, besides=live)
 
 
 def recency(session: Session) -> float:
@@ -66,16 +90,26 @@ class Reference:
         return bool(wanted) and (session_id.startswith(wanted) or session_id.endswith(wanted))
 
 
-def resolve(reference: str, settings: Settings) -> Session:
-    """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path."""
+def resolve(reference: str, settings: Settings, *, vault: bool = False) -> Session:
+    """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path.
+
+    One that is only in the vault is refused, unless the caller only reads and says so by `vault`.
+    """
     held: list[str] = []
     try:
-        return _resolve(reference, replace(settings, on_warning=held.append))
+        session = _resolve(reference, replace(settings, on_warning=held.append))
     except RecoverFastError:
         # Other files' troubles matter only if they may be why the session was not found.
         for warning in held:
             settings.warn(warning)
         raise
+    if session.vault_key and not vault:
+        raise RecoverFastError(
+            "session_archived",
+            f"{session.client}:{session.id} is only in the vault {settings.vault}.",
+            "Put it back first, with `recover-fast archive restore`.",
+        )
+    return session
 
 
 def _resolve(reference: str, settings: Settings) -> Session:
@@ -88,6 +122,9 @@ def _resolve(reference: str, settings: Settings) -> Session:
     sessions = [
         s for s in sessions_in(found, settings) if fits(s.id) and client in (None, s.client)
     ]
+    if all(s.id.lower() != parsed.wanted for s in sessions):
+        shelved = archived.besides(sessions, settings, [client] if client else None)
+        sessions += (s for s in shelved if fits(s.id) or s.path == os.path.abspath(reference))
     return _only([s for s in sessions if s.id.lower() == parsed.wanted] or sessions, reference)
 
 

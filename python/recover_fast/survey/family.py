@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from recover_fast.clients.examiners import examiner_for
 from recover_fast.model import Kind, Session
-from recover_fast.sessions import catalog
+from recover_fast.sessions import archived, catalog
 from recover_fast.sessions.library import sessions_in
 from recover_fast.system.settings import Settings
 
@@ -28,9 +28,11 @@ def family_of(session: Session, *, settings: Settings | None = None) -> list[Rel
     """The whole tree that `session` is in, each parent before its children."""
     settings = (settings or Settings.load()).without_warnings()
     found = catalog.find(settings, [session.client])
-    if session.path not in found.files[session.client]:
+    if not session.vault_key and session.path not in found.files[session.client]:
         found = catalog.find_at([session.path], settings)
-    sessions = {s.id: s for s in reversed(sessions_in(found, settings))}
+    live = sessions_in(found, settings)
+    shelved = archived.besides(live, settings, [session.client])
+    sessions = {s.id: s for s in reversed(live + shelved)}
     sessions.setdefault(session.id, session)
     parents = {id: s.parent_id or s.forked_from for id, s in sessions.items()}
 
@@ -38,6 +40,7 @@ def family_of(session: Session, *, settings: Settings | None = None) -> list[Rel
     while (parent := parents[root]) in sessions and parent and parent not in seen:
         seen.add(root := parent)
     members = [relative.session for relative in _descend(root, sessions, parents)]
+    members = [member for member in members if not member.vault_key]
     parents |= examiner_for(session.client).spawners(members, settings)
     return _descend(root, sessions, parents)
 

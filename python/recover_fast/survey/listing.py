@@ -10,7 +10,9 @@ def list_sessions(
     filters: Filters | None = None, *, subagents: bool = False, settings: Settings | None = None
 ) -> Iterator[Session]:
     """Every conversation of every client, newest first."""
-    sessions = every_session(settings or Settings.load(), filters.clients if filters else None)
+    sessions = every_session(
+        settings or Settings.load(), filters.clients if filters else None, vault=True
+    )
     return chosen(sessions, filters, subagents=subagents)
 
 

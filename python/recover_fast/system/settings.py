@@ -1,7 +1,8 @@
 """The optional config file, and the settings that a run works under."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
@@ -14,16 +15,45 @@ from recover_fast.system.limits import MIB, RecoveryLimits, ScanLimits
 Progress = Callable[[int, int, int], None]
 """Called now and then with files done, files in all, and bytes read."""
 
+ArchiveFormat = Literal["store", "jsonl"]
+_Days = Annotated[float, msgspec.Meta(ge=0)]
+_PRUNE_DAYS = 15.0
+_USUAL_VAULT = "ai-session-archive"
+
 
 class _Paths(Struct, frozen=True, forbid_unknown_fields=True):
     home: str | None = None
     extra: tuple[str, ...] = ()
+    claude_projects: str | None = None
+    claude_sessions: str | None = None
+    claude_history: str | None = None
+    codex_sessions: str | None = None
+    cursor_projects: str | None = None
+    cursor_db: str | None = None
+    cline_tasks: str | None = None
+
+
+class _Vault(Struct, frozen=True, forbid_unknown_fields=True):
+    path: str | None = None
+
+
+class ArchiveSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    default_older_than: _Days | None = None
+    format: ArchiveFormat = "store"
+
+
+class _Prune(Struct, frozen=True, forbid_unknown_fields=True):
+    default_older_than: _Days = _PRUNE_DAYS
 
 
 class _ConfigFile(Struct, frozen=True, forbid_unknown_fields=True):
     paths: _Paths = _Paths()
     limits: ScanLimits = ScanLimits()
     recovery_limits: RecoveryLimits = RecoveryLimits()
+
+    vault: _Vault = _Vault()
+    archive: ArchiveSettings = ArchiveSettings()
+    prune: _Prune = _Prune()
 
 
 class Settings(Struct, frozen=True):
@@ -37,6 +67,13 @@ class Settings(Struct, frozen=True):
     progress: Progress | None = None
     on_warning: Callable[[str], None] | None = None
     """Told of each file or session that could not be read whole, while the rest goes on."""
+    client_paths: Mapping[str, str] = {}
+    """The keys of the config's `[paths]` that take the place of a client's usual folder."""
+    vault: str = ""
+    reads_vault: bool = False
+    """Whether the sessions in `vault` count among those of `home`."""
+    archive: ArchiveSettings = ArchiveSettings()
+    prune_days: float = _PRUNE_DAYS
 
     def warn(self, warning: str) -> None:
         if self.on_warning:
@@ -54,6 +91,7 @@ class Settings(Struct, frozen=True):
         *,
         home: StrPath | None = None,
         config: StrPath | None = None,
+        vault: StrPath | None = None,
         cache: bool = True,
         progress: Progress | None = None,
         on_warning: Callable[[str], None] | None = None,
@@ -61,7 +99,8 @@ class Settings(Struct, frozen=True):
         """Read `config`, or the user's config file if there is one.
 
         `home` is another home to read, such as a backup. The clients' environment variables and
-        the config's paths describe this machine, so they are then ignored.
+        the config's paths describe this machine, so they are then ignored. `vault` takes the place
+        of the config's.
         """
         current = Home.current()
         path = os.fspath(config) if config is not None else current.own_config()
@@ -70,15 +109,44 @@ class Settings(Struct, frozen=True):
         def beside_config(name: str) -> str:
             return os.path.join(os.path.dirname(os.path.abspath(path)), os.path.expanduser(name))
 
+        folder = None if vault is None else _named_vault(os.fspath(vault))
+        if folder is None and stored.vault.path:
+            folder = os.path.abspath(beside_config(stored.vault.path))
+        reads_vault = folder is not None or home is None
         extra: tuple[str, ...] = ()
+        moved: dict[str, str] = {}
         if home is None:
+            named = msgspec.structs.asdict(stored.paths).items()
+            moved = {k: beside_config(v) for k, v in named if v and k not in ("home", "extra")}
             home = beside_config(stored.paths.home) if stored.paths.home else None
             extra = tuple(map(beside_config, stored.paths.extra))
         chosen = current if home is None else _other_home(os.fspath(home))
         cache_folder = current.own_cache() if cache else None
         return cls(
-            chosen, extra, stored.limits, stored.recovery_limits, cache_folder, progress, on_warning
+            chosen,
+            extra,
+            stored.limits,
+            stored.recovery_limits,
+            cache_folder,
+            progress,
+            on_warning,
+            moved,
+            folder or current.folder(_USUAL_VAULT),
+            reads_vault,
+            stored.archive,
+            stored.prune.default_older_than,
         )
+
+
+def _named_vault(path: str) -> str:
+    folder = os.path.abspath(os.path.expanduser(path))
+    if not path or (os.path.lexists(folder) and not os.path.isdir(folder)):
+        raise RecoverFastError(
+            "vault_invalid",
+            f"The vault {path!r} is not a folder.",
+            "Give the folder that holds manifest.jsonl, or a new one.",
+        )
+    return folder
 
 
 def _other_home(path: str) -> Home:

@@ -20,7 +20,7 @@ from recover_fast.system.settings import Settings
 T = TypeVar("T")
 
 
-class _Files:
+class SessionFiles:
     """One session's files. They are found by name, never through an id inside a record."""
 
     def __init__(self, path: str, settings: Settings) -> None:
@@ -83,7 +83,7 @@ class _Files:
 
 
 def describe(path: str, settings: Settings) -> Transcript:
-    files = _Files(path, settings)
+    files = SessionFiles(path, settings)
     return summarise(files.id, files.info(), files.messages(), files.tally)
 
 
@@ -92,13 +92,13 @@ def read(session: Session, context: ReadContext) -> Conversation:
         yield from files.messages()
         files.tally.report(context)
 
-    files = _Files(session.path, context.settings)
+    files = SessionFiles(session.path, context.settings)
     reader = Reader(session.path, files.data_folder, context)
     return reader.conversation(messages(), files.info().revert)
 
 
 def raw(path: str, settings: Settings) -> Iterator[bytes]:
-    files = _Files(path, settings)
+    files = SessionFiles(path, settings)
     info = parse(files.contents(path), dict[str, Any]) or {}
     info.pop("share", None)  # Early versions keep the secret of a shared session in it.
     yield row_line("session", {"id": files.id, "data": info})

@@ -1,0 +1,74 @@
+"""Opening the vault for a command, and the checks that come before it."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.places import Places
+from recover_fast.errors import RecoverFastError
+from recover_fast.sessions import catalog
+from recover_fast.sessions.vault.contents import STORE, Vault
+from recover_fast.sessions.vault.manifest import COPIES, NAME
+from recover_fast.system import own_files
+from recover_fast.system.settings import Settings
+
+_SIDE_PLACES = (".claude/file-history", ".claude/sessions", ".local/share/opencode/storage")
+_LONGEST_DAYS = 365_000
+
+
+def exists(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in (NAME, COPIES, STORE))
+
+
+def existing_vault(settings: Settings) -> Vault:
+    if not exists(settings.vault):
+        raise RecoverFastError(
+            "vault_not_found",
+            f"There is no vault at {settings.vault}.",
+            "Name it with --vault, or make it with `recover-fast archive export --apply`.",
+        )
+    return Vault(settings)
+
+
+@contextlib.contextmanager
+def vault_beside_sources(settings: Settings, *, locked: bool) -> Iterator[Vault]:
+    """With `locked`, the folder is made if need be, and no other run can write it meanwhile."""
+    _refuse_overlap(settings)
+    with contextlib.ExitStack() as stack:
+        try:
+            if locked:
+                stack.enter_context(own_files.exclusive(settings.vault))
+        except BlockingIOError as error:
+            raise RecoverFastError(
+                "vault_locked",
+                f"Another run is using the vault {settings.vault}.",
+                "Wait for it to finish, then try again.",
+            ) from error
+        except OSError as error:
+            raise RecoverFastError.from_os_error(error) from error
+        yield Vault(settings)
+
+
+def cutoff_for(days: float) -> datetime:
+    if not 0 <= days <= _LONGEST_DAYS:
+        raise RecoverFastError(
+            "older_than_invalid",
+            f"{days:g} is not an age in days.",
+            f"Give a number from 0 to {_LONGEST_DAYS:,}.",
+        )
+    return datetime.now(UTC) - timedelta(days=days)
+
+
+def _refuse_overlap(settings: Settings) -> None:
+    vault = os.path.join(os.path.realpath(settings.vault), "")
+    sources = [root for client in ADAPTERS for root in catalog.roots(client, settings)]
+    for source in (*sources, *settings.extra_paths, *map(Places(settings).path_of, _SIDE_PLACES)):
+        real = os.path.join(os.path.realpath(source), "")
+        if real.startswith(vault) or vault.startswith(real):
+            raise RecoverFastError(
+                "vault_overlaps_source",
+                f"The vault {settings.vault} overlaps {source}, which is to be archived.",
+                "Give the vault a folder of its own, such as ~/ai-session-archive.",
+            )

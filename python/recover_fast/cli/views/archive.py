@@ -1,0 +1,181 @@
+"""What the archive's commands print."""
+
+from typing import TYPE_CHECKING
+
+from recover_fast.archiving.results import (
+    Exported,
+    Pruned,
+    Ran,
+    Report,
+    Restored,
+    Result,
+    Verified,
+)
+from recover_fast.cli.output import Output
+from recover_fast.cli.text import local_time, plural, shell_command, size
+
+if TYPE_CHECKING:
+    from recover_fast.archiving.configuring import Configured
+    from recover_fast.archiving.scheduling import Schedule
+
+_ROWS_ON_A_TERMINAL = 15
+
+
+def show_config(config: "Configured", options: list[str], out: Output) -> None:
+    if out.as_json:
+        out.document(config)
+    elif not config.written:
+        _text(config.config, out)
+    else:
+        out.line(f"Wrote {config.path}. Clients found: {', '.join(config.clients) or 'none'}.")
+        out.next_step("To see what would be archived", "archive", "export", *options)
+
+
+def show_export(report: Exported, options: list[str], out: Output) -> None:
+    if out.as_json:
+        out.document(report)
+        return
+    _export(report, out)
+    if not report.applied and report.archived:
+        out.next_step("Nothing was written. To do it", "archive", "export", *options, "--apply")
+    elif report.archived or report.unchanged:
+        out.next_step("To see what could now be deleted", "archive", "prune", *out.shared_options)
+
+
+def show_prune(report: Pruned, options: list[str], out: Output) -> None:
+    if out.as_json:
+        out.document(report)
+        return
+    _prune(report, out)
+    _after_pruning(report, ["prune", *options], bool(report.pruned), out)
+
+
+def show_run(report: Ran, options: list[str], out: Output) -> None:
+    if out.as_json:
+        out.document(report)
+        return
+    if report.tools:
+        rows = [[usage.tool, f"{usage.sessions:,}", size(usage.bytes)] for usage in report.tools]
+        out.table(("Client", "Sessions", "Size"), rows, right=(1, 2))
+        out.line()
+    _export(report.export, out)
+    out.line()
+    _prune(report.prune, out)
+    has_work = bool(report.export.archived or report.prune.pruned)
+    _after_pruning(report.prune, ["run", *options], has_work, out)
+
+
+def show_restore(report: Restored, options: list[str], out: Output) -> None:
+    if out.as_json:
+        out.document(report)
+        return
+    _sessions(report, out, listed=True)
+    verb = "Restored" if report.applied else "Would restore"
+    there = f" {report.unchanged:,} already there." if report.unchanged else ""
+    out.line(f"{verb} {_amount(report.restored, report)}.{there}{_rest(report)}")
+    if report.output:
+        out.next_step("To read them", "list", "--home", report.output)
+    elif report.restored and not report.applied:
+        out.next_step("Nothing was written. To do it", "archive", "restore", *options, "--apply")
+    elif report.restored:
+        out.next_step("To see them", "list", *out.shared_options)
+
+
+def show_verification(report: Verified, out: Output) -> None:
+    if out.as_json:
+        out.document(report)
+        return
+    for problem in report.problems:
+        out.line(problem, color="yellow")
+    for damaged in report.damaged:
+        version = "" if damaged.current else f", earlier version {damaged.version}"
+        fate = "the original survives" if damaged.healable else "no original to heal it from"
+        out.line(f"Damaged: {damaged.key}{version} ({fate})", color="red")
+        for file in damaged.files:
+            out.line(f"  {file}")
+    read = f"{plural(report.sessions, 'session')}, {size(report.bytes)}"
+    out.line(f"{report.vault} is {'whole' if report.ok else 'damaged'}: read back {read}.")
+    if any(not damaged.healable for damaged in report.damaged):
+        out.line(
+            "If you have another copy of the vault, copy its store/*.pack files into this one."
+        )
+    if not report.ok:
+        out.next_step("To heal what can be", "archive", "export", *out.shared_options, "--apply")
+
+
+def show_schedule(schedule: "Schedule", options: list[str], out: Output) -> None:
+    if out.as_json:
+        out.document(schedule)
+        return
+    for path, text in schedule.files.items():
+        out.line(path, bold=True)
+        _text(text, out)
+        out.line()
+    for line in [schedule.cron_line] if schedule.cron_line else []:
+        out.line(line)
+    for command in () if schedule.cron_line else schedule.commands:
+        out.line(shell_command(*command))
+    out.line()
+    if schedule.applied:
+        out.line(f"Installed: {schedule.scheduler} now runs the export every day.")
+        out.next_step("To run it now", "archive", "export", *out.shared_options, "--apply")
+    else:
+        out.next_step("Nothing was installed. To do it", "archive", "schedule", *options, "--apply")
+
+
+def _export(report: Exported, out: Output) -> None:
+    _sessions(report, out, listed=not report.applied)
+    verb = "Archived" if report.applied else "Would archive"
+    new = f", {size(report.new_bytes)} of it new," if report.applied and report.archived else ""
+    same = f" {report.unchanged:,} unchanged." if report.unchanged else ""
+    amount = _amount(report.archived, report)
+    out.line(f"{verb} {amount}{new} in {report.vault}.{same}{_rest(report)}")
+
+
+def _prune(report: Pruned, out: Output) -> None:
+    _sessions(report, out, listed=not report.applied)
+    verb = "Deleted" if report.applied else "Would delete"
+    recent = f" {report.recent:,} newer." if report.recent else ""
+    amount, cutoff = _amount(report.pruned, report), local_time(report.cutoff)
+    out.line(f"{verb} {amount} last used before {cutoff}.{recent}{_rest(report)}")
+
+
+def _after_pruning(report: Pruned, again: list[str], has_work: bool, out: Output) -> None:
+    if has_work and not report.applied:
+        out.next_step("Nothing was changed. To do it", "archive", *again, "--apply")
+    elif any("export it" in (outcome.reason or "") for outcome in report.sessions):
+        out.next_step("To archive the rest", "archive", "export", *out.shared_options, "--apply")
+    elif report.pruned:
+        out.line("They are still in list, show and search.")
+        out.next_step("To put one back", "archive", "restore", "SESSION", *out.shared_options)
+
+
+def _sessions(report: Report, out: Output, *, listed: bool) -> None:
+    done = [outcome for outcome in report.sessions if outcome.result is Result.DONE]
+    if listed and done:
+        shown = done[:_ROWS_ON_A_TERMINAL] if out.is_terminal else done
+        rows = [[size(o.bytes), o.key, o.destination or ""] for o in shown]
+        has_places = len({row[2] for row in rows}) > 1 or isinstance(report, Restored)
+        header = ("Size", "Session", "To")[: 2 + has_places]
+        out.table(header, [row[: len(header)] for row in rows], right=(0,))
+        if len(shown) < len(done):
+            out.line(f"  and {len(done) - len(shown):,} more; --json lists them all")
+    labels = {Result.FAILED: ("Failed", "red"), Result.SKIPPED: ("Skipped", "yellow")}
+    for outcome in report.sessions:
+        if outcome.reason:
+            label, color = labels.get(outcome.result, ("Note on", None))
+            out.line(f"{label} {outcome.key}: {outcome.reason}", color=color)
+
+
+def _amount(sessions: int, report: Report) -> str:
+    return f"{plural(sessions, 'session')} ({plural(report.files, 'file')}, {size(report.bytes)})"
+
+
+def _rest(report: Report) -> str:
+    counts = (("skipped", report.skipped), ("failed", report.failed))
+    return "".join(f" {count:,} {name}." for name, count in counts if count)
+
+
+def _text(text: str, out: Output) -> None:
+    for line in text.splitlines():
+        out.line(line)

@@ -1,0 +1,133 @@
+"""A Codex thread: each of its rollouts, its rows in the index, and its name."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Annotated
+
+from msgspec import structs
+
+from recover_fast.clients.codex import FOLDERS, HEADER, Codex, CodexFacts, rollout_id
+from recover_fast.clients.codex.forks import BASE_ID
+from recover_fast.clients.codex.index import Index, Thread, database_in, indexed_path
+from recover_fast.clients.extracts import Index as Entries
+from recover_fast.clients.extracts import Piece, Shared
+from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
+from recover_fast.model import Client, Kind, Reading, Transcript
+from recover_fast.system.files import walk
+from recover_fast.system.folds import Facts, first
+from recover_fast.system.journal import Plan
+from recover_fast.system.native import scan_files
+
+_TABLES = {
+    "threads": "id",
+    "thread_spawn_edges": "child_thread_id",
+    "thread_dynamic_tools": "thread_id",
+}
+_NAMES = Entries(id_field="id")
+_HEADER_LINES = 8
+
+
+class _Header(Facts, frozen=True):
+    record_marks = CodexFacts.record_marks
+
+    id: Annotated[str | None, first("payload.id", when=HEADER)]
+    base: Annotated[str | None, BASE_ID]
+    history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
+    provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
+    source: Annotated[str | None, first("payload.source", when=HEADER)]
+
+
+class CodexKeeper(Keeper):
+    def fill(self, parcel: Parcel, transcript: Transcript) -> None:
+        def rows(shared: Shared) -> Iterator[Piece]:
+            for table, column in _TABLES.items():
+                yield from shared.rows(table, column, parcel.id)
+
+        parcel.add(transcript.path, Role.MAIN)
+        parcel.aliases.add(rollout_id(transcript.path) or parcel.id)
+        parcel.add_entries(os.path.join(self._home, "session_index.jsonl"), _NAMES, parcel.id)
+        if self._database:
+            parcel.add_rows(self._database, Role.INDEX, _TABLES, rows)
+
+    def others(self) -> Iterator[Parcel]:
+        history = Parcel(Client.CODEX, GLOBAL, "history")
+        path = os.path.join(self._home, "history.jsonl")
+        history.add_if_there(path, Role.HISTORY, deletable=False)
+        yield history
+
+    def add_needs(self, parcels: Sequence[Parcel]) -> None:
+        owners = {t.path: parcel for parcel in parcels for t in parcel.transcripts}
+        for parcel, (reading, header) in zip(
+            owners.values(), self._headers([*owners]), strict=True
+        ):
+            if header.base:
+                parcel.needs.add(header.base.lower())
+            elif not header.id and reading.faults and reading.faults.error:
+                parcel.needs.add(ANY)
+
+    def identity(self, place: str) -> str:
+        """Codex moves a rollout when it archives it, and renames it when it compresses it."""
+        return rollout_id(place) or place
+
+    def has_moved(self, path: str) -> bool:
+        return rollout_id(path) in self._rollouts
+
+    def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
+        """The picker shows only threads that have a row, and trusts the path in it."""
+        paths = [path for path, role in files.items() if role is Role.MAIN]
+        paths = list(filter(os.path.exists, paths))
+        if not paths or not self._index.path:
+            return
+        adapter = Codex()
+        best = max(adapter.describe(paths, self.settings), key=adapter.preference)
+        if row := self._index.rows.get(best.session_id or ""):
+            if not any(os.path.exists(f"{row.rollout_path}{end}") for end in ("", ".zst")):
+                self._index.update(
+                    plan, best.session_id or "", rollout_path=indexed_path(best.path)
+                )
+        elif best.session_id and best.kind is Kind.MAIN and self._index.is_filled:
+            ((_, header),) = self._headers([best.path])
+            thread = Thread(
+                id=best.session_id,
+                rollout_path=best.path,
+                cwd=best.cwds[-1] if best.cwds else "",
+                first_prompt=best.title or best.session_id,
+                created_at=best.started_at,
+                updated_at=best.updated_at,
+                git_branch=best.branch,
+            )
+            known = {
+                "history_mode": header.history_mode,
+                "model_provider": header.provider,
+                "source": header.source,
+            }
+            thread = structs.replace(thread, **{k: v for k, v in known.items() if v})
+            self._index.register(plan, thread)
+
+    def _headers(self, paths: list[str]) -> list[tuple[Reading, _Header]]:
+        limits = structs.replace(self.settings.limits, file_records=_HEADER_LINES)
+        return scan_files(
+            paths, _Header, structs.replace(self.settings, limits=limits, progress=None)
+        )
+
+    @cached_property
+    def _home(self) -> str:
+        return self.places.path_of(".codex")
+
+    @cached_property
+    def _rollouts(self) -> set[str]:
+        roots = (self.places.path_of(f".codex/{folder}") for folder in FOLDERS)
+        paths = filter(Codex().claims, (path for root in roots for path in walk(root, [])))
+        return set(filter(None, map(rollout_id, paths)))
+
+    @cached_property
+    def _database(self) -> str | None:
+        return database_in(self._home, "state", self.settings)
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._home, self.settings)
+
+
+KEEPER = CodexKeeper

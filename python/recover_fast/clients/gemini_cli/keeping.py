@@ -1,0 +1,53 @@
+"""A Gemini CLI session: its files, its subagents', their cut outputs, and the project's marker."""
+
+import os
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+from recover_fast.clients.extracts import Index
+from recover_fast.clients.gemini_cli import GeminiCli, places
+from recover_fast.clients.keeping import Keeper, Parcel, Role
+from recover_fast.model import Transcript
+from recover_fast.system.documents import compact_json
+from recover_fast.system.files import current_stamp
+from recover_fast.system.journal import Plan
+
+_PROJECTS = Index(within=("projects",))
+_SHORTEST_RETENTION = timedelta(days=1)
+
+
+class GeminiKeeper(Keeper):
+    def owner(self, transcript: Transcript) -> tuple[str | None, str]:
+        project = os.path.basename(places.project_folder(transcript.path) or "")
+        return project or None, places.parent_id(transcript.path) or super().owner(transcript)[1]
+
+    def fill(self, parcel: Parcel, transcript: Transcript) -> None:
+        super().fill(parcel, transcript)
+        if places.parent_id(transcript.path):
+            parcel.folders.add(os.path.dirname(transcript.path))
+        for output in places.saved_outputs(transcript.path).values():
+            parcel.add_folder(os.path.dirname(output))
+        if files := places.project_files(transcript.path):
+            parcel.add_if_there(files[0], Role.META, deletable=False)
+            parcel.add_entries(files[1], _PROJECTS, transcript.cwd or "")
+
+    def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
+        """The clean-up goes by `lastUpdated`, whatever the file's own time."""
+        now = datetime.now(UTC)
+        paths = [path for path, role in files.items() if role is Role.MAIN]
+        for transcript in GeminiCli().describe(paths, self.settings):
+            path = transcript.path
+            if transcript.updated_at and now - transcript.updated_at < _SHORTEST_RETENTION:
+                continue
+            if path.endswith(".jsonl"):
+                time = now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+                record = compact_json({"$set": {"lastUpdated": time}})
+                plan.append(path, record, current_stamp(path))
+            elif len(paths) == 1:
+                self.settings.warn(
+                    f"{path}: Gemini CLI may delete it again for its age. "
+                    "Open it with `gemini --session-file` to keep it."
+                )
+
+
+KEEPER = GeminiKeeper

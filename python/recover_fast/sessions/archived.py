@@ -1,0 +1,42 @@
+"""The way to the vault for commands that read sessions. It costs nothing where there is none."""
+
+import os
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from recover_fast.model import Client, Session
+from recover_fast.system.native import Query
+from recover_fast.system.settings import Settings
+
+if TYPE_CHECKING:
+    from recover_fast.sessions.vault.shelf import Shelf
+
+
+def shelf(settings: Settings, *, anyway: bool = False) -> "Shelf | None":
+    """None if there is no vault or, unless `anyway`, if it is not that of the home being read."""
+    if not (settings.reads_vault or anyway) or not os.path.isdir(settings.vault):
+        return None
+    from recover_fast.sessions.vault.shelf import shelf_of
+
+    return shelf_of(settings)
+
+
+def besides(
+    live: Iterable[Session], settings: Settings, clients: Collection[Client] | None = None
+) -> list[Session]:
+    """The archived sessions that are not among these."""
+    found = shelf(settings)
+    ids = ((session.client, session.id) for session in live)
+    return found.sessions(settings, clients, besides=ids) if found else []
+
+
+def may_match(session: Session, query: Query, settings: Settings) -> bool:
+    """False only for an archived session whose raw bytes leave no room for a match."""
+    found = shelf(settings) if session.vault_key else None
+    return found is None or found.may_match(session, query, settings)
+
+
+def is_safe(session: Session, settings: Settings) -> bool:
+    """Whether the vault has a live session as it is now."""
+    found = shelf(settings)
+    return found is not None and found.holds(session)

@@ -1,0 +1,1 @@
+"""The vault, as far as every feature reads it. docs/archive.md describes its files."""

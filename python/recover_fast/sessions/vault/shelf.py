@@ -1,0 +1,187 @@
+"""Archived sessions among the live ones: listed from the manifest, and unpacked to be read.
+
+Unpacking lays a session out in a temporary home, where its client's own reader finds it.
+"""
+
+import os
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from weakref import WeakValueDictionary
+
+from msgspec import structs
+
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.keeping import Role
+from recover_fast.clients.places import Places
+from recover_fast.model import Client, Reading, Session, Transcript
+from recover_fast.sessions import catalog
+from recover_fast.sessions.mentions import may_match
+from recover_fast.sessions.vault.contents import Vault
+from recover_fast.sessions.vault.manifest import COPIES, NAME
+from recover_fast.sessions.vault.records import Format, Record, Summary
+from recover_fast.system.files import current_stamp
+from recover_fast.system.home import Home
+from recover_fast.system.native import Query
+from recover_fast.system.own_files import Scratch
+from recover_fast.system.settings import Settings
+
+
+class Unpacked:
+    """A record's files, and those that it needs, for as long as this object lives."""
+
+    def __init__(self, vault: Vault, record: Record, settings: Settings) -> None:
+        self.record = record
+        self._scratch = Scratch()
+        self.home = self._scratch.path
+        members = [m for r in vault.with_needs([record]) for m in r.members]
+        # An index only lists a session, and the manifest does that here.
+        for place, chunks in vault.files(m for m in members if m.role is not Role.INDEX).items():
+            try:
+                self._scratch.write(place, chunks())
+            except (OSError, ValueError) as error:
+                if any(place == summary.place for summary in record.sessions):
+                    raise
+                settings.warn(f"{place} in the vault {vault.folder}: {error}")
+        self.settings = Settings(Home(self.home), limits=settings.limits)
+
+    def session(self, id: str) -> Session:
+        """Raises ValueError if the files do not hold it."""
+        for session in self._sessions:
+            if session.id == id:
+                return session
+        raise ValueError("Its archived files no longer read as this session")
+
+    def transcripts_of(self, summary: Summary) -> list[str]:
+        """Those that may hold it, to judge by their names."""
+        session_in = ADAPTERS[self.record.client].session_in
+        return [path for path in self._transcripts if session_in(path) in (None, summary.id)]
+
+    @cached_property
+    def _transcripts(self) -> list[str]:
+        claims = ADAPTERS[self.record.client].claims
+        paths = (os.path.join(self.home, m.place) for m in self.record.members if m.role in _SAID)
+        named = (os.path.join(self.home, summary.place) for summary in self.record.sessions)
+        return sorted({*filter(claims, paths), *named})
+
+    @cached_property
+    def _sessions(self) -> list[Session]:
+        client = self.record.client
+        found = catalog.Found(self.home, {client: self._transcripts})
+        return ADAPTERS[client].sessions(catalog.describe(found, self.settings), self.settings)
+
+
+_SAID = (Role.MAIN, Role.SUBAGENT, Role.API, Role.UI)
+
+
+class Shelf:
+    """The vault, for reading. Get one from `shelf_of`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.vault = Vault(settings)
+        self._last: Unpacked | None = None
+        self._in_use: WeakValueDictionary[str, Unpacked] = WeakValueDictionary()
+        self._verdicts: tuple[Query | None, dict[tuple[str, str], bool]] = (None, {})
+
+    def sessions(
+        self,
+        settings: Settings,
+        clients: Collection[Client] | None,
+        *,
+        besides: Iterable[tuple[Client, str]],
+    ) -> list[Session]:
+        """Each at the path to which it would be restored."""
+        known, places, sessions = set(besides), Places(settings), []
+        pairs = [(r, s) for r in self.vault.currents() for s in r.sessions]
+        pairs = [(r, s) for r, s in pairs if (r.client, s.id) not in known]
+        pairs = [(r, s) for r, s in pairs if not clients or r.client in clients]
+        for record, summary in sorted(pairs, key=_fullness, reverse=True):
+            if (record.client, summary.id) not in known:
+                known.add((record.client, summary.id))
+                sessions.append(_session(record, summary, places.path_of(summary.place)))
+        return sessions
+
+    def unpack(self, session: Session, settings: Settings) -> Unpacked:
+        """Raises OSError or ValueError if the vault cannot give it back."""
+        key = session.vault_key or ""
+        if key not in self.vault.history:
+            raise ValueError("It is no longer in the vault")
+        self._last = self._in_use.get(key)  # Frees the space of the one before.
+        if self._last is None:
+            self._last = Unpacked(self.vault, self.vault.history[key][-1], settings)
+            self._in_use[key] = self._last
+        return self._last
+
+    def may_match(self, session: Session, query: Query, settings: Settings) -> bool:
+        """Judges a session's subagents with it, so that their files are unpacked only once."""
+        if self._verdicts[0] is not query:
+            self._verdicts = (query, {})
+        verdicts, key = self._verdicts[1], session.vault_key or ""
+        if (key, session.id) not in verdicts:
+            try:
+                unpacked = self.unpack(session, settings)
+            except (OSError, ValueError):
+                return True  # Reading it will say why.
+            summaries = unpacked.record.sessions
+            owners = [(session.client, unpacked.transcripts_of(s)) for s in summaries]
+            passed = may_match(owners, query, unpacked.settings)
+            verdicts |= {(key, s.id): p for s, p in zip(summaries, passed, strict=True)}
+        return verdicts[key, session.id]
+
+    def holds(self, session: Session) -> bool:
+        """Whether the vault has a live session's files as they are now, with no known damage."""
+        hashes = []
+        for transcript in session.transcripts:
+            stamp, sha256 = self._stamps.get(transcript.path, (None, ""))
+            if stamp is None or stamp != current_stamp(transcript.path):
+                return False
+            hashes.append(sha256)
+        return not self.vault.store.missing(hashes)
+
+    @cached_property
+    def _stamps(self) -> dict[str, tuple[object, str]]:
+        members = (m for record in self.vault.currents() for m in record.members)
+        return {m.path: (m.stamp, m.sha256) for m in members if m.format is not Format.ROWS}
+
+
+_open: dict[object, Shelf] = {}
+
+
+def shelf_of(settings: Settings) -> Shelf:
+    """The same one for as long as the vault does not change: a search asks once a session."""
+    stamps = (current_stamp(os.path.join(settings.vault, name)) for name in (NAME, COPIES, "store"))
+    key = (settings.vault, *stamps)
+    if key not in _open:
+        _open.clear()
+        _open[key] = Shelf(settings)
+    return _open[key]
+
+
+def _fullness(pair: tuple[Record, Summary]) -> tuple[bool, float, int]:
+    """Where a client has a session both as rows and as a file, the rows hold more."""
+    record, summary = pair
+    in_rows = any(m.format is Format.ROWS and m.place == summary.place for m in record.members)
+    return in_rows, summary.updated_at.timestamp() if summary.updated_at else 0, summary.bytes
+
+
+def _session(record: Record, summary: Summary, path: str) -> Session:
+    transcript = Transcript(
+        path,
+        record.client,
+        summary.kind,
+        Reading(None, summary.bytes, 0, 0),
+        summary.id,
+        cwds=summary.cwds,
+        started_at=summary.started_at,
+        updated_at=summary.updated_at,
+    )
+    fields = structs.asdict(summary)
+    del fields["cwds"], fields["place"]
+    return Session(
+        record.client,
+        cwd=transcript.cwd,
+        path=path,
+        archived=True,
+        transcripts=(transcript,),
+        vault_key=record.stable_key,
+        **fields,
+    )
