@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from benches import files, finding, homes, recovery, scan, slim
+from benches import files, finding, homes, mend, recovery, scan, slim
 from benches.benchmark import Benchmark
 from benches.measure import race
 from benches.report import Comparison, Machine, Report, describe
@@ -17,6 +17,8 @@ BENCHMARKS = (
     *finding.BENCHMARKS,
     recovery.BENCHMARK,
     files.BENCHMARK,
+    mend.CHECK,
+    mend.REPAIR,
     slim.BENCHMARK,
 )
 DEFAULT_DATA = Path(__file__).resolve().parents[1] / ".benchmarks" / "homes"

@@ -76,7 +76,7 @@ ENCRYPTED_REASONING = notice(
     "encrypted-reasoning",
     "Under another login, prompts can fail with invalid_encrypted_content: it holds reasoning "
     "that only the login which made it can use. Repair this only if you see that error.",
-    "Set the encrypted reasoning and summaries aside. The turns that a summary stood for come back.",
+    "Set the encrypted reasoning and summaries aside. The turns behind a summary come back.",
     repair_with("--drop-reasoning", "--apply"),
 )
 NO_PROMPT_EVENTS = notice(
