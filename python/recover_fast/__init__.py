@@ -14,6 +14,25 @@ if TYPE_CHECKING:
     from recover_fast.archiving.running import run_archive as run_archive
     from recover_fast.archiving.scheduling import schedule_archive as schedule_archive
     from recover_fast.archiving.verifying import verify_archive as verify_archive
+    from recover_fast.continuity.compacting import compact_transcript as compact_transcript
+    from recover_fast.continuity.compacting import session_file as session_file
+    from recover_fast.continuity.curating import describe_session as describe_session
+    from recover_fast.continuity.curating import hide_sessions as hide_sessions
+    from recover_fast.continuity.curating import ignore_sessions as ignore_sessions
+    from recover_fast.continuity.curating import link_sessions as link_sessions
+    from recover_fast.continuity.curating import unhide_sessions as unhide_sessions
+    from recover_fast.continuity.former import find_former_locations as find_former_locations
+    from recover_fast.continuity.handing_off import handoff as handoff
+    from recover_fast.continuity.packing import build_context as build_context
+    from recover_fast.continuity.packing import context_pack as context_pack
+    from recover_fast.continuity.packing import delete_context as delete_context
+    from recover_fast.continuity.projects import project_status as project_status
+    from recover_fast.continuity.ranking import search_context as search_context
+    from recover_fast.continuity.relinking import relink as relink
+    from recover_fast.continuity.resuming import new_session_command as new_session_command
+    from recover_fast.continuity.resuming import resume_command as resume_command
+    from recover_fast.continuity.setting_up import forget_project as forget_project
+    from recover_fast.continuity.setting_up import init_project as init_project
     from recover_fast.errors import RecoverFastError as RecoverFastError
     from recover_fast.mending.checking import CheckReport as CheckReport
     from recover_fast.mending.checking import check as check
@@ -73,6 +92,22 @@ _EXPORTS = {
     "archiving.running": ("run_archive",),
     "archiving.scheduling": ("schedule_archive",),
     "archiving.verifying": ("verify_archive",),
+    "continuity.compacting": ("compact_transcript", "session_file"),
+    "continuity.curating": (
+        "describe_session",
+        "hide_sessions",
+        "ignore_sessions",
+        "link_sessions",
+        "unhide_sessions",
+    ),
+    "continuity.former": ("find_former_locations",),
+    "continuity.handing_off": ("handoff",),
+    "continuity.packing": ("build_context", "context_pack", "delete_context"),
+    "continuity.projects": ("project_status",),
+    "continuity.ranking": ("search_context",),
+    "continuity.relinking": ("relink",),
+    "continuity.resuming": ("new_session_command", "resume_command"),
+    "continuity.setting_up": ("forget_project", "init_project"),
     "errors": ("RecoverFastError",),
     "mending.checking": ("CheckReport", "check"),
     "mending.repairing": ("RepairReport", "repair"),

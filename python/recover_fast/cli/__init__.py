@@ -24,6 +24,8 @@ main.add_section(
     "migrate.migrate",
     "migrate.pack",
     "migrate.unpack",
+    "resume.handoff",
     "projects.project",
+    "context.context",
 )
 main.add_section("Keep", "archive.archive")

@@ -80,7 +80,13 @@ def list_(
 @click.option("--tree", is_flag=True, help="Show its subagents, forks and abandoned branches.")
 @click.option("--branch", type=int, metavar="N", help="Read the abandoned branch N of --tree.")
 @click.option("--raw", is_flag=True, help="Print its own records as JSON Lines.")
-@click.option("--redact", is_flag=True, help="Mask keys, tokens and passwords.")
+@click.option("--compact", is_flag=True, help="Write a short version for an agent; print @PATH.")
+@click.option("--path", "only_path", is_flag=True, help="Print its own file as @PATH.")
+@click.option(
+    "--redact/--no-redact",
+    default=None,
+    help="Mask keys, tokens and passwords. By default, only with --compact.",
+)
 @click.option("--output", metavar="FILE", help="Write a new file: Markdown, or as --json or --raw.")
 @with_output()
 @with_settings
@@ -92,7 +98,9 @@ def show(
     tree: bool,
     branch: int | None,
     raw: bool,
-    redact: bool,
+    compact: bool,
+    only_path: bool,
+    redact: bool | None,
     output: str | None,
     settings: "Settings",
     out: Output,
@@ -115,7 +123,13 @@ def show(
         )
     if output == "":
         raise click.BadParameter("Give a file name, or - to print it.", param_hint="--output")
-    opened = open_session(reference, settings=settings, redact=redact)
+    if compact or only_path:
+        others = full or tree or raw or branch is not None or output == "-"
+        if others or (only_path and (compact or redact or output)):
+            raise click.UsageError("--path stands alone, and --compact takes only --output FILE.")
+        _mention(reference, output, settings, out, compact=compact, redact=redact is not False)
+        return
+    opened = open_session(reference, settings=settings, redact=bool(redact))
     if tree:
         from recover_fast.cli.views.family import show_family
 
@@ -132,6 +146,26 @@ def show(
             out.page(views.as_text(opened, events, out, full=full))
     if opened.failed:
         raise click.exceptions.Exit(EXIT_FAILED)
+
+
+def _mention(
+    reference: str,
+    output: str | None,
+    settings: "Settings",
+    out: Output,
+    *,
+    compact: bool,
+    redact: bool,
+) -> None:
+    from recover_fast.cli.views.handing import show_mention
+    from recover_fast.continuity import compacting
+
+    if compact:
+        made = compacting.compact_transcript(reference, output, redact=redact, settings=settings)
+        show_mention(made.path, made, out)
+    else:
+        path = compacting.session_file(reference, settings=settings)
+        show_mention(path, {"path": path}, out)
 
 
 @click.command()

@@ -28,7 +28,7 @@ def parse_filters(
     clients: Sequence[str], project: str | None, since: str | None, until: str | None
 ) -> Filters:
     return Filters(
-        [_client(name) for names in clients for name in names.split(",")],
+        [parse_client(name) for names in clients for name in names.split(",")],
         project,
         None if since is None else parse_time(since, "--since"),
         None if until is None else parse_time(until, "--until", day_at=time.max),
@@ -59,11 +59,11 @@ def parse_size(typed: str, option: str) -> int:
     return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
 
 
-def _client(name: str) -> Client:
+def parse_client(name: str, option: str = "--client") -> Client:
     if client := client_named(name):
         return client
     message = f"{name!r} is not one of {', '.join(Client)}."
-    raise click.BadParameter(message, param_hint="--client")
+    raise click.BadParameter(message, param_hint=option)
 
 
 def _span(text: str) -> timedelta | None:

@@ -18,6 +18,7 @@ from recover_fast.recovery.selection import Selected, Selector
 from recover_fast.recovery.sources import every_root
 from recover_fast.recovery.survey import Survey, examine_metadata, take_survey
 from recover_fast.recovery.territory import Territory, former_location
+from recover_fast.sessions.projects.history import History
 from recover_fast.system.files import StrPath
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -41,7 +42,8 @@ def gather(
     settings: Settings,
 ) -> Gathered:
     limits, own = settings.recovery_limits, family.selected
-    aliases = tuple(sorted(set(map(former_location, project_aliases))))
+    known = History(family.root).vacated_paths(family.root)
+    aliases = tuple(sorted(set(map(former_location, (*project_aliases, *known)))))
     local = (roots.home, Home.current().path, *family.worktree_ids, *aliases, *every_root(roots))
     annotations = Annotations()
     if annotations_path is not None:

@@ -62,6 +62,14 @@ SENSITIVE_JSON = "|".join(
 """Finds a credential-like key or a secret in raw JSON. Valid both in Python and in the scanner."""
 
 _OPAQUE_WORD = r"(?<![\w./+=~-])[\w./+=~-]{32,512}(?![\w./+=~-])"
+WORTH_REDACTING = "|".join(
+    (
+        rf"""(?i-u:(?:{_NAMES}|cookie|authorization)[\\"']*[ \t]*[=:]|bearer[ \t])""",
+        rf"(?-u:{'|'.join((*_KEYS, _JWT, _PEM_START))}|[\w./+=~-]{{32}})",
+        r"://[^ /:@]*:",
+    )
+)
+"""For the scanner: `redact` leaves a text as it is unless this occurs in it."""
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _DIGEST = r"(?i)[0-9a-f]{40,128}\.?"
 _OPAQUE_BITS = 4.1

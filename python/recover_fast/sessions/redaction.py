@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -11,8 +11,15 @@ from msgspec.structs import replace
 from recover_fast.clients.base import TITLE_CHARACTERS
 from recover_fast.clients.reading import decoded_arguments, text_of
 from recover_fast.model import Event, Session
-from recover_fast.sessions.privacy import REDACTED, REDACTED_OPAQUE, redact, redact_secrets
+from recover_fast.sessions.privacy import (
+    REDACTED,
+    REDACTED_OPAQUE,
+    WORTH_REDACTING,
+    redact,
+    redact_secrets,
+)
 from recover_fast.system.loose_json import load_json
+from recover_fast.system.native import Query
 from recover_fast.system.text import plural
 
 _COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
@@ -78,8 +85,26 @@ def _title(title: str | None) -> str | None:
 def _text(text: str) -> str:
     if "\x1b" in text:  # A tool such as grep colours the very word, or a part of it.
         text = re.sub(_COLOUR_CODE, "", text)
+    # Python's patterns are slow, so they see only the lines that the scanner's pattern picks.
+    find = _worth_redacting().find
+    try:
+        if find(text) is None:
+            return text
+    except UnicodeEncodeError:  # A file name that is not UTF-8.
+        return _masked(text)
+    if "PRIVATE KEY" in text:  # The one secret that spans lines.
+        return _masked(text)
+    return "\n".join([_masked(line) if find(line) else line for line in text.split("\n")])
+
+
+def _masked(text: str) -> str:
     text = redact(text)
     return re.sub(_ENCODED, REDACTED_OPAQUE, text) if len(text) >= _ENCODED_FROM else text
+
+
+@cache
+def _worth_redacting() -> Query:
+    return Query(WORTH_REDACTING, regex=True, ignore_case=False)
 
 
 def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:

@@ -100,10 +100,14 @@ class Forks:
                 found += self.of(fork.path)
         return found
 
-    def replace(self, plan: Plan, contents: Mapping[str, Content]) -> None:
+    def replace(
+        self, plan: Plan, contents: Mapping[str, Content], *, shows_the_same: bool = False
+    ) -> None:
         """Give rollouts new content, and put the display cache and every fork in step with them.
 
         The content of one that has forks is read twice. Records that stay must keep their ordinals.
+        `shows_the_same` says that no record is added or removed, and none that the user sees is
+        altered. The display cache is then kept, which matters to forks: they do not refill a base's.
         """
         pending = dict(contents)
         affected = {*contents, *(fork.path for path in contents for fork in self.below(path))}
@@ -113,13 +117,28 @@ class Forks:
                 continue
             stamp, content = pending.pop(path)
             replace_content(plan, path, stamp, content)
-            self.forget_display(plan, path)
-            offsets = offsets_of({fork.ordinal for fork in self.of(path)}, content)
+            if shows_the_same or path not in contents:
+                offsets = self.move_display(plan, path, content)
+            else:
+                self.forget_display(plan, path)
+                offsets = offsets_of({fork.ordinal for fork in self.of(path)}, content)
             for fork in self.of(path):
                 if offsets[fork.ordinal] != fork.offset or fork.path in pending:
                     as_it_is = Edited(fork.path, CodexFacts, self._settings, repair=True)
                     stamp, own = pending.get(fork.path, (fork.stamp, as_it_is))
                     pending[fork.path] = stamp, _Repointed(own, offsets[fork.ordinal])
+
+    def move_display(self, plan: Plan, path: str, content: Iterable[bytes]) -> dict[int, int]:
+        """Point the display cache into `content`. Returns its offsets, those for forks included."""
+        marks = self._cache.marks(path) if self._cache else []
+        offsets = offsets_of(
+            {*(m.ordinal for m in marks), *(f.ordinal for f in self.of(path))}, content
+        )
+        for mark in marks:
+            if offsets[mark.ordinal] != mark.offset:
+                values = {mark.column: offsets[mark.ordinal]}
+                plan.update_rows(mark.database, mark.table, mark.key, values)
+        return offsets
 
     def forget_display(self, plan: Plan, path: str) -> None:
         if self._cache:

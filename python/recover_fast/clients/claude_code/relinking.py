@@ -1,0 +1,178 @@
+"""Has Claude Code list sessions in another folder: as its own `/cd` does, by moving their files."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+
+from recover_fast.clients.claude_code import ClaudeFacts
+from recover_fast.clients.claude_code.places import (
+    project_folder_name,
+    registered_projects,
+    registry_path,
+)
+from recover_fast.clients.relinking import InUse, Relocation, Translate
+from recover_fast.model import Kind, Session
+from recover_fast.system.documents import compact_json
+from recover_fast.system.files import names_in, read_regular, walk
+from recover_fast.system.journal import Plan
+from recover_fast.system.limits import MIB
+from recover_fast.system.native import scan_files
+from recover_fast.system.settings import Settings
+
+_MEMORY = "memory"
+_MEMORY_INDEX = "MEMORY.md"
+_STALE_INDEX = "sessions-index.json"
+"""Taken along, it would have older versions list each session twice."""
+_DOCUMENT_BYTES = 64 * MIB
+
+_name_of = cache(project_folder_name)
+
+
+def listed_folder(session: Session, settings: Settings) -> str | None:
+    """Of the several folders that a session has been in, the one whose picker lists it."""
+    cwds = session.transcripts[0].cwds
+    name = os.path.basename(os.path.dirname(session.path))
+    fitting = [cwd for cwd in cwds if _name_of(cwd) == name]
+    if len(fitting) == 1:
+        return fitting[0]
+    ((_, facts),) = scan_files([session.path], ClaudeFacts, settings)
+    return facts.relocated_cwd or next(iter(fitting or cwds), None)
+
+
+class Relinker:
+    """Adds the steps for one `projects` folder to a plan."""
+
+    def __init__(self, plan: Plan, projects: str, in_use: InUse, settings: Settings) -> None:
+        self.notes: list[str] = []
+        self._plan, self._projects, self._in_use, self._settings = plan, projects, in_use, settings
+        self._leaving: set[str] = set()
+        self._claimed: set[str] = set()
+
+    def relink(
+        self, relocations: Sequence[Relocation], everything: Sequence[Session], moved: Translate
+    ) -> None:
+        """`everything` is all of this client's sessions, subagents too."""
+        wanted = {r.session.id for r in relocations}
+        flat_subagents: dict[tuple[str, str | None], list[str]] = {}
+        for session in everything:
+            if session.kind is Kind.SUBAGENT and session.parent_id in wanted:
+                key = (os.path.dirname(session.path), session.parent_id)
+                flat_subagents.setdefault(key, []).append(session.path)
+        for r in relocations:
+            beside = flat_subagents.get((os.path.dirname(r.session.path), r.session.id), [])
+            r.obstacle = r.obstacle or self._move_session(r, beside)
+
+        # A project whose sessions the clean-up took still has its memory.
+        known = self._registered()
+        targets = {self._folder(old): {new} for old in known if (new := moved(old))}
+        for r in relocations:
+            targets.setdefault(os.path.dirname(r.session.path), set()).add(r.new)
+        shared = {self._folder(path) for path in known if not moved(path) and os.path.isdir(path)}
+        waiting = {os.path.dirname(r.session.path) for r in relocations if r.obstacle}
+        relocated = {r.session.path for r in relocations}
+        shared.update(
+            folder
+            for session in everything
+            if session.kind is Kind.MAIN and session.cwd
+            for t in session.transcripts
+            if (folder := t.path.rpartition(os.sep)[0]) in targets and t.path not in relocated
+        )
+        for source, folders in sorted(targets.items()):
+            others = sorted({self._folder(new) for new in folders} - {source})
+            is_spent = source not in shared and len(others) == len(folders) == 1
+            for target in others:
+                self._carry_memory(source, target, keep=not is_spent)
+            if is_spent and source not in waiting:
+                self._move_rest(source, others[0])
+
+    def _folder(self, cwd: str) -> str:
+        return os.path.join(self._projects, _name_of(cwd))
+
+    def _registered(self) -> list[str]:
+        with contextlib.suppress(OSError, ValueError):
+            return registered_projects(registry_path(self._settings.home), _DOCUMENT_BYTES)
+        return []
+
+    def _move_session(self, relocation: Relocation, subagents: list[str]) -> str | None:
+        path, target = relocation.session.path, self._folder(relocation.new)
+        entries = [path, *filter(os.path.isdir, [path.removesuffix(".jsonl")]), *subagents]
+        if reason := self._used(entries):
+            return reason
+        if os.path.dirname(path) != os.path.realpath(target):
+            if not all(self._is_free(target, entry) for entry in entries):
+                return f"has a namesake in {target}, and nothing is overwritten"
+            for entry in entries:
+                self._move(entry, os.path.join(target, os.path.basename(entry)))
+        # Where two paths share a folder name, this line decides whose picker shows the session.
+        line = {
+            "type": "relocated",
+            "sessionId": relocation.session.id,
+            "relocatedCwd": relocation.new,
+        }
+        self._plan.append(path, compact_json(line), relocation.session.transcripts[0].reading.stamp)
+        return None
+
+    def _move_rest(self, source: str, target: str) -> None:
+        """Empty sessions, backups and the side folders of deleted sessions."""
+        for name in names_in(source):
+            entry = os.path.join(source, name)
+            stays = name in (_MEMORY, _STALE_INDEX) or entry in self._leaving
+            if not stays and self._is_free(target, entry) and not self._used([entry]):
+                self._move(entry, os.path.join(target, name))
+        self._plan.remove_folder(source)
+
+    def _carry_memory(self, source: str, target: str, *, keep: bool) -> None:
+        """With `keep` another project reads this memory too, so it is copied."""
+        source, target = os.path.join(source, _MEMORY), os.path.join(target, _MEMORY)
+        if not os.path.isdir(source):
+            return
+        if reason := self._used([source]):
+            self.notes.append(f"The memory in {source} stays for now: a file of it {reason}.")
+            return
+        if not keep and self._is_free(os.path.dirname(target), source):
+            self._move(source, target)
+            self.notes.append(f"The memory in {source} goes along.")
+            return
+        steps = len(self._plan.shown())
+        for path in sorted(walk(source, [])):
+            self._merge(path, os.path.join(target, os.path.relpath(path, source)), keep=keep)
+        self._plan.remove_folder(source)
+        if len(self._plan.shown()) > steps:
+            how = "is shared with another folder, so it is copied" if keep else "is merged"
+            self.notes.append(f"The memory in {source} {how} into {target}.")
+
+    def _merge(self, path: str, target: str, *, keep: bool) -> None:
+        ours = read_regular(path, _DOCUMENT_BYTES)
+        stem, extension = os.path.splitext(target)
+        number = 1
+        while target in self._claimed or os.path.lexists(target):
+            if os.path.isfile(target) and not os.path.islink(target):
+                theirs = read_regular(target, _DOCUMENT_BYTES).data
+                if theirs == ours.data or os.path.basename(target) == _MEMORY_INDEX:
+                    known = set(theirs.splitlines())
+                    if added := [line for line in ours.data.splitlines() if line not in known]:
+                        self._plan.append(target, b"\n".join([*added, b""]))
+                    if not keep:
+                        self._plan.delete(path, ours.stamp)
+                    return
+            number += 1
+            target = f"{stem}-{number}{extension}"
+        if keep:
+            self._claimed.add(target)
+            self._plan.create(target, partial(list, [ours.data]))
+        else:
+            self._move(path, target)
+
+    def _used(self, entries: Iterable[str]) -> str | None:
+        files = (path for e in entries for path in (walk(e, []) if os.path.isdir(e) else [e]))
+        return next(filter(None, map(self._in_use, files)), None)
+
+    def _is_free(self, folder: str, entry: str) -> bool:
+        target = os.path.join(folder, os.path.basename(entry))
+        return target not in self._claimed and not os.path.lexists(target)
+
+    def _move(self, path: str, target: str) -> None:
+        self._leaving.add(path)
+        self._claimed.add(target)
+        self._plan.move(path, target)

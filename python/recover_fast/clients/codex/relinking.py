@@ -1,0 +1,159 @@
+"""Has Codex list and resume threads in another folder.
+
+Changing the index is not enough: Codex resumes in the folder that the rollout names, and its next
+scan puts that back into the index. So the records that hold settings are rewritten, and no others.
+"""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Raw, structs
+
+from recover_fast.clients.codex import HEADER, CodexFacts
+from recover_fast.clients.codex.forks import Forks
+from recover_fast.clients.codex.index import DEFAULT_PROVIDER, Index, Thread, indexed_path
+from recover_fast.clients.relinking import Relocation, Translate
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Kind, Session
+from recover_fast.system.editing import Edited, fields_of, with_fields
+from recover_fast.system.folders import parts_of
+from recover_fast.system.folds import Facts, first
+from recover_fast.system.journal import Plan
+from recover_fast.system.native import repair_json, scan_files
+from recover_fast.system.settings import Settings
+
+_SETTINGS = ("session_meta", "turn_context", "thread_settings_applied")
+_MARKS = tuple(f'"{name}"'.encode() for name in _SETTINGS)
+_FOLDER_FIELDS = ("cwd", "runtime_workspace_roots", "workspace_roots", "writable_roots")
+_NESTED_FIELDS = ("thread_settings", "sandbox_policy")
+
+
+class Header(Facts, frozen=True):
+    record_marks = CodexFacts.record_marks
+
+    remote: Annotated[str | None, first("payload.git.repository_url", when=HEADER)]
+    commit: Annotated[str | None, first("payload.git.commit_hash", when=HEADER)]
+    source: Annotated[str | None, first("payload.source", when=HEADER)]
+    provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
+    history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
+    version: Annotated[str | None, first("payload.cli_version", when=HEADER)]
+
+
+def headers_of(sessions: Sequence[Session], settings: Settings) -> list[Header]:
+    """Reads only the first record of each."""
+    limits = structs.replace(settings.limits, file_records=1)
+    glance = structs.replace(settings, limits=limits, progress=None)
+    return [header for _, header in scan_files([s.path for s in sessions], Header, glance)]
+
+
+class Relinker:
+    """Adds the steps for one Codex home to a plan."""
+
+    def __init__(self, plan: Plan, home: str, moved: Translate, settings: Settings) -> None:
+        self._plan, self._moved, self._settings = plan, moved, settings
+        try:
+            self._index = Index(home, settings)
+        except (OSError, ValueError) as error:
+            raise RecoverFastError(
+                "database_refused",
+                f"Codex's index in {home} cannot be read: {error}.",
+                "Close Codex and move state_*.sqlite* away; Codex makes it again.",
+            ) from error
+
+    def update_index(self, relocations: Sequence[Relocation], threads: Sequence[Session]) -> int:
+        """Returns how many of the other `threads` have a row that names a home which has moved."""
+        index, folders = self._index, {r.session.id: r.new for r in relocations}
+        others = 0
+        for thread in threads:
+            if (row := index.rows.get(thread.id)) is None:
+                continue
+            if folder := folders.get(thread.id):
+                index.update(self._plan, thread.id, cwd=folder)
+            if row.rollout_path == indexed_path(thread.path):
+                continue
+            path = _own_path(thread, row.rollout_path)
+            is_stale = os.path.realpath(row.rollout_path) != path
+            if is_stale and (folder or self._moved(row.rollout_path)):
+                index.update(self._plan, thread.id, rollout_path=path)
+                others += not folder
+        if index.is_filled:
+            self._register([r for r in relocations if r.session.id not in index.rows])
+        return others
+
+    def rewrite(self, relocations: Sequence[Relocation]) -> None:
+        """Reads each base to find its forks' new offsets, so a preview does without."""
+        edit = partial(_with_moved_folders, self._moved)
+        edited = {
+            t.path: (t.reading.stamp, Edited(t.path, CodexFacts, self._settings, every=edit))
+            for r in relocations
+            for t in r.session.transcripts
+            if t.reading.stamp and any(map(self._moved, t.cwds))
+        }
+        if edited:
+            Forks(next(iter(edited)), self._settings).replace(self._plan, edited)
+
+    def _register(self, relocations: Sequence[Relocation]) -> None:
+        """Rollouts that were copied into a home in use have no row, and the picker needs one."""
+        mains = [r for r in relocations if r.session.kind is Kind.MAIN]
+        headers = headers_of([r.session for r in mains], self._settings)
+        for r, header in zip(mains, headers, strict=True):
+            session = r.session
+            prompts = (t.title for t in reversed(session.transcripts))
+            prompt = next(filter(None, prompts), session.title or "")
+            thread = Thread(
+                id=session.id,
+                rollout_path=session.path,
+                cwd=r.new,
+                first_prompt=prompt,
+                created_at=session.started_at,
+                updated_at=session.updated_at,
+                name=None if session.title == prompt else session.title,
+                source=header.source or "cli",
+                model_provider=header.provider or DEFAULT_PROVIDER,
+                history_mode=header.history_mode or "legacy",
+                cli_version=header.version or "",
+                git_branch=session.transcripts[0].branch,
+            )
+            self._index.register(self._plan, thread)
+
+
+def _own_path(thread: Session, indexed: str) -> str:
+    """Of a thread's files in this home, the one that the index means."""
+    name = parts_of(indexed)[-1]
+    paths = [indexed_path(transcript.path) for transcript in thread.transcripts]
+    return next((path for path in paths if os.path.basename(path) == name), paths[0])
+
+
+def _with_moved_folders(moved: Translate, _: int, record: bytes) -> bytes:
+    if not any(mark in record for mark in _MARKS):
+        return record
+    try:
+        fields = fields_of(repaired := repair_json(record))
+        payload = fields_of(fields["payload"])
+        if not any(bytes(each.get("type", b"")) in _MARKS for each in (fields, payload)):
+            return record
+        changed = _moved_fields(moved, fields["payload"])
+    except (msgspec.DecodeError, KeyError, RecursionError):
+        return record
+    return with_fields(repaired, payload=changed) if changed else record
+
+
+def _moved_fields(moved: Translate, json: Raw) -> Raw | None:
+    def translated(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(translated, value))
+        return (moved(value) or value) if isinstance(value, str) else value
+
+    changes: dict[str, object] = {}
+    for name, raw in fields_of(json).items():
+        if name in _FOLDER_FIELDS:
+            value = msgspec.json.decode(raw)
+            if (new := translated(value)) != value:
+                changes[name] = new
+        is_nested = name in _NESTED_FIELDS and bytes(raw).startswith(b"{")
+        if is_nested and (nested := _moved_fields(moved, raw)):
+            changes[name] = nested
+    return Raw(with_fields(json, **changes)) if changes else None

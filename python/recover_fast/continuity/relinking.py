@@ -1,0 +1,280 @@
+"""Tells the clients, and our own commands, that a folder has moved."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import cache, partial
+
+from msgspec import Struct
+
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.claude_code import relinking as claude_code
+from recover_fast.clients.codex import home_of
+from recover_fast.clients.codex import relinking as codex
+from recover_fast.clients.relinking import Relocation, Translate
+from recover_fast.clients.resuming import folder_of
+from recover_fast.continuity.matching import existing_folder, origins_of
+from recover_fast.errors import RecoverFastError
+from recover_fast.model import Client, Kind, Session
+from recover_fast.sessions import changes
+from recover_fast.sessions.library import every_session
+from recover_fast.sessions.projects import registry
+from recover_fast.sessions.projects.history import History
+from recover_fast.sessions.projects.identity import identify
+from recover_fast.sessions.projects.registry import Relinked, ThreadKey, key_of
+from recover_fast.system.editing import require_whole
+from recover_fast.system.files import StrPath
+from recover_fast.system.folders import Move, absolute, below, folder_key, is_windows_path
+from recover_fast.system.journal import Plan
+from recover_fast.system.settings import Settings
+
+
+class Effect(StrEnum):
+    LISTED = "listed"
+    """Its client's own picker lists it in the new folder."""
+    LINKED = "linked"
+    """Its client offers no safe way, so only recover-fast follows it there."""
+    WAITING = "waiting"
+    """It is linked, but its files cannot be changed now."""
+    LEFT = "left"
+    """It is another project's."""
+
+
+class RelinkedSession(Struct, frozen=True, gc=False):
+    client: Client
+    id: str
+    title: str | None
+    old_cwd: str
+    new_cwd: str
+    effect: Effect
+    reason: str | None = None
+    """In words that follow "it"."""
+
+
+class Relinking(Struct):
+    old: str
+    new: str
+    sessions: list[RelinkedSession]
+    notes: list[str]
+    has_changes: bool
+    applied: bool = False
+    change: str | None = None
+    """What `undo` takes."""
+
+
+def relink(
+    old: StrPath, new: StrPath, *, apply: bool = False, settings: Settings | None = None
+) -> Relinking:
+    """Have the sessions that ran in or under `old` listed and resumed under `new`.
+
+    `old` may be a path of another machine or operating system. Without `apply` nothing is written.
+    """
+    settings = settings or Settings.load()
+    changes.settle(settings)
+    job = _Job(_moves(os.fspath(old), existing_folder(new)), settings)
+    return job.run(apply=apply)
+
+
+def _moves(typed: str, new: str) -> list[Move]:
+    """Some clients record a path with its links resolved, and some as it was typed."""
+    spellings = [old := absolute(typed)]
+    if not is_windows_path(old):
+        parent, name = os.path.split(old)
+        spellings += (os.path.join(os.path.realpath(parent), name), os.path.realpath(old))
+    moves = [Move(path, new) for path in dict.fromkeys(spellings) if path != new]
+    if not moves or not typed.strip() or folder_key(old) == "/":
+        raise RecoverFastError(
+            "relink_invalid",
+            f"{typed!r} cannot be a former path of {new}.",
+            "Give the old path first and the new one second, or run `recover-fast relink` there.",
+        )
+    return moves
+
+
+class _Job:
+    def __init__(self, moves: list[Move], settings: Settings) -> None:
+        self._moves, self._new, self._settings = moves, moves[0].new, settings
+        self._history = History(self._new)
+        self._moved: Translate = cache(self._translate)
+        self._is_there = cache(os.path.isdir)
+        self._usage = changes.Usage()
+        self._plan = Plan("relink")
+        self._notes: list[str] = []
+        self._effects: dict[ThreadKey, Effect] = {}
+
+    def run(self, *, apply: bool) -> Relinking:
+        everything = every_session(self._settings.without_warnings())
+        found = self._under_old(everything)
+        self._leave_other_projects(found)
+        ours = [r for r in found if not r.obstacle]
+        self._plan_claude_code(ours, everything)
+        rewrites = self._plan_codex(ours, everything, thorough=apply)
+        rows = [self._row(r) for r in found if r.session.kind is Kind.MAIN]
+        needs_record = any(self._is_unfollowed(r) for r in ours)
+        old = self._moves[0].old
+        if ours and self._is_there(old) and not os.path.samefile(old, self._new):
+            self._notes.append(f"{old} still exists, and its pickers will not list these any more.")
+        has_changes = bool(self._plan) or rewrites or needs_record
+        result = Relinking(old, self._new, rows, self._notes, has_changes)
+        if apply and has_changes:
+            if needs_record or not ours:
+                self._plan_record(found)
+            self._plan.summary = f"{old} to {self._new}"
+            result.applied, result.change = True, changes.apply(self._plan, self._settings).id
+        return result
+
+    def _translate(self, path: str) -> str | None:
+        return next(filter(None, (move.of(path) for move in self._moves)), None)
+
+    def _under_old(self, sessions: Sequence[Session]) -> list[Relocation]:
+        found = []
+        for session in sessions:
+            if not (folder := folder_of(session, self._settings)):
+                continue
+            if session.client is Client.CODEX and below(folder, self._new) is not None:
+                # One turn in the new folder does not move a thread whose header names the old.
+                folder = session.cwd if session.cwd and self._moved(session.cwd) else folder
+            now = self._history.now(folder, key_of(session), session.started_at)
+            if new := self._moved(now):
+                found.append(Relocation(session, folder, new))
+            elif new := self._moved(folder):
+                is_ours = below(now, self._new) is not None
+                obstacle = None if is_ours else f"went to {now} with an earlier move"
+                found.append(Relocation(session, folder, new, obstacle))
+        return found
+
+    def _leave_other_projects(self, found: list[Relocation]) -> None:
+        history, own = self._history, self._history.project_id
+        links = {link.key: link for link in history.registry.thread_links}
+        ignored = {e.key for e in history.registry.thread_exclusions if e.project_id == own}
+        strangers = self._of_other_repositories(found)
+        for r in found:
+            key = key_of(r.session)
+            root = history.roots.get(links[key].project_id) if key in links else None
+            if key in ignored:
+                r.obstacle = "was taken out of this project"
+            elif root and not self._is_involved(root) and links[key].linked_by == "manual":
+                r.obstacle = f"is linked to the project in {root}"
+            elif self._is_there(r.old) and not self._is_there(r.new):
+                r.obstacle = "ran in a folder that did not move"
+            elif key in strangers:
+                r.obstacle = "ran in another repository, which did not come along"
+        left = {(r.session.client, r.session.id) for r in found if r.obstacle}
+        for r in found:
+            if r.obstacle or (r.session.client, r.session.parent_id) in left:
+                r.obstacle = r.obstacle or "goes with its main session"
+                self._effects[key_of(r.session)] = Effect.LEFT
+
+    def _is_involved(self, root: str) -> bool:
+        return bool(self._moved(root)) or below(root, self._new) is not None
+
+    def _of_other_repositories(self, found: list[Relocation]) -> set[ThreadKey]:
+        """A repository that was nested in the old folder, and is not in the new one."""
+        homeless = [r for r in found if not self._is_there(r.new)]
+        origins = origins_of([r.session for r in homeless], self._settings)
+        ours = identify(self._new, self._settings.recovery_limits).remotes if origins else None
+        folders = {
+            r.old
+            for r in homeless
+            if ours and (origin := origins.get(key_of(r.session))) and origin.remote
+            if origin.remote not in ours
+        }
+        prefixes = tuple(map(folder_key, folders))
+        return {key_of(r.session) for r in homeless if folder_key(r.old).startswith(prefixes)}
+
+    def _native(self, ours: list[Relocation], client: Client) -> list[Relocation]:
+        """Those in the client's own folders. A backup among the config's paths is only read."""
+        roots = ADAPTERS[client].roots(self._settings.home)
+        prefixes = tuple(os.path.join(os.path.realpath(root), "") for root in roots)
+        chosen = [r for r in ours if r.session.client is client]
+        chosen = [r for r in chosen if r.session.path.startswith(prefixes)]
+        for r in chosen:
+            r.obstacle = self._usage.of_session(r.session)
+            self._effects[key_of(r.session)] = Effect.LISTED
+        return chosen
+
+    def _plan_claude_code(self, ours: list[Relocation], everything: list[Session]) -> None:
+        client = Client.CLAUDE_CODE
+        projects = os.path.realpath(ADAPTERS[client].roots(self._settings.home)[0])
+        mains = [r for r in ours if r.session.kind is Kind.MAIN]
+        mains = [r for r in mains if os.path.dirname(os.path.dirname(r.session.path)) == projects]
+        relinker = claude_code.Relinker(self._plan, projects, self._usage.of_file, self._settings)
+        sessions = [session for session in everything if session.client is client]
+        relinker.relink(self._native(mains, client), sessions, self._arrived)
+        self._notes += relinker.notes
+
+    def _arrived(self, folder: str) -> str | None:
+        new = self._moved(folder)
+        return new if new and self._is_there(new) else None
+
+    def _plan_codex(
+        self, ours: list[Relocation], everything: list[Session], *, thorough: bool
+    ) -> bool:
+        """Returns whether there are rollouts to rewrite."""
+        chosen = self._native(ours, Client.CODEX)
+        for r in chosen:
+            try:
+                for transcript in r.session.transcripts:
+                    require_whole(transcript.path, transcript.reading)
+            except RecoverFastError:
+                r.obstacle = "cannot be read whole; `recover-fast check` says why"
+        threads = [session for session in everything if session.client is Client.CODEX]
+        _hold_back_bases(chosen, threads, self._usage)
+        ready = [r for r in chosen if not r.obstacle]
+        roots = ADAPTERS[Client.CODEX].roots(self._settings.home)
+        home = os.path.dirname(roots[0])
+        real = os.path.realpath(home)
+        threads = [thread for thread in threads if home_of(thread.path) == real]
+        if not ready and not threads:
+            return False
+        # A thread that an earlier relink had to skip still names the folder before the old one.
+        skipped = {r.old: r.new for r in ready}
+        relinker = codex.Relinker(
+            self._plan, home, lambda path: skipped.get(path) or self._moved(path), self._settings
+        )
+        if others := relinker.update_index(ready, threads):
+            self._notes.append(f"Codex's index learns where {others:,} more of its files now are.")
+        if thorough:
+            relinker.rewrite(ready)
+        return bool(ready)
+
+    def _is_unfollowed(self, r: Relocation) -> bool:
+        return self._history.now(r.old, key_of(r.session), r.session.started_at) != r.new
+
+    def _row(self, r: Relocation) -> RelinkedSession:
+        session = r.session
+        effect = self._effects.get(key_of(session), Effect.LINKED)
+        if effect is Effect.LISTED and r.obstacle:
+            effect = Effect.WAITING
+        return RelinkedSession(
+            session.client, session.id, session.title, r.old, r.new, effect, r.obstacle
+        )
+
+    def _plan_record(self, found: list[Relocation]) -> None:
+        # Where the old folder is inside the new one, a moved session must not move once more.
+        left = frozenset(
+            key_of(r.session)
+            for r in found
+            if (effect := self._row(r).effect) is Effect.LEFT
+            or (effect is Effect.LISTED and self._moved(r.new))
+        )
+        old = tuple(move.old for move in self._moves)
+        record = Relinked(registry.SCHEMA_VERSION, old, self._new, datetime.now(UTC), left)
+        self._plan.create(registry.relink_path(record), partial(list, [registry.encoded(record)]))
+
+
+def _hold_back_bases(
+    chosen: list[Relocation], threads: list[Session], usage: changes.Usage
+) -> None:
+    """Rewriting a rollout rewrites its forks' offsets, so it waits while a fork is in use."""
+    by_id = {r.session.id: r for r in chosen}
+    parents = {thread.id: thread.forked_from for thread in threads if thread.forked_from}
+    for thread in threads:
+        bases: list[str] = []
+        while (base := parents.get(bases[-1] if bases else thread.id)) and base not in bases:
+            bases.append(base)
+        waiting = [by_id[base] for base in bases if base in by_id]
+        if waiting and (reason := usage.of_session(thread)):
+            for r in waiting:
+                r.obstacle = r.obstacle or f"has a fork that {reason}"

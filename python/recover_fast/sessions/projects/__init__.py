@@ -1,0 +1,1 @@
+"""Projects: the identity that survives a move, the registry, and where each project has been."""
