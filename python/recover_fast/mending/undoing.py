@@ -172,16 +172,21 @@ def _keep_codex_whole(plan: Plan, change: Change, settings: Settings) -> None:
     """Codex may since have forked a rollout, or cached it, by byte offsets that would go stale."""
     homes: dict[str | None, Forks] = {}
     planned = {step.path for step in plan.files}
+    reversed_in_cache = {step.key.get("thread_id") for step in plan.rows}
     for step in plan.files:
         if not (step.stamp and rollout_id(step.path)):
             continue
         home = home_of(step.path)
         forks = homes[home] = homes.get(home) or Forks(step.path, settings)
-        forks.forget_display(plan, step.path)
         others = [fork for fork in forks.of(step.path) if fork.path not in planned]
         newer = [fork for fork in others if fork.stamp.mtime_ns > change.time_ns]
         content = _whole_lines(step.chunks() if step.chunks else ())
-        offsets = offsets_of({fork.ordinal for fork in newer}, content)
+        if change.command == "slim" and step.chunks:
+            offsets = forks.move_display(plan, step.path, content)
+        else:
+            offsets = offsets_of({fork.ordinal for fork in newer}, content)
+            if rollout_id(step.path) not in reversed_in_cache:
+                forks.forget_display(plan, step.path)
         for fork in newer:
             if offsets[fork.ordinal] != fork.offset:
                 raise history.altered_error(change, f"{fork.path} has been forked from it since")

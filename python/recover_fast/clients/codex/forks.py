@@ -107,7 +107,7 @@ class Forks:
 
         The content of one that has forks is read twice. Records that stay must keep their ordinals.
         `shows_the_same` says that no record is added or removed, and none that the user sees is
-        altered. The display cache is then kept, which matters to forks: they do not refill a base's.
+        altered. The display cache is then kept: a fork shows its base's rows, but never fills them.
         """
         pending = dict(contents)
         affected = {*contents, *(fork.path for path in contents for fork in self.below(path))}

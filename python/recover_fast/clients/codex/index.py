@@ -152,6 +152,24 @@ def is_archived(path: str) -> bool:
     return f"{os.sep}{FOLDERS[0]}{os.sep}" in path
 
 
+class Mark(Struct, frozen=True):
+    """A byte offset in the display cache, and the ordinal of the line that starts there."""
+
+    database: str
+    table: str
+    key: dict[str, Value]
+    column: str
+    offset: int
+    ordinal: int
+
+
+_MARKS = (
+    ("thread_turns", "turn_id", "rollout_byte_offset", "rollout_ordinal", 0),
+    ("thread_turns", "turn_id", "rollout_end_byte_offset", "rollout_end_ordinal", 1),
+    (_PROJECTION, "thread_id", "next_rollout_byte_offset", "next_rollout_ordinal", 0),
+)
+
+
 class DisplayCache:
     """What Codex shows of paginated rollouts. Raises OSError or ValueError if it cannot be read."""
 
@@ -167,6 +185,23 @@ class DisplayCache:
                     offset = "CAST(next_rollout_byte_offset AS INTEGER)"
                     query = f"SELECT thread_id, {offset} FROM {_PROJECTION}"
                     self.read_up_to = dict(database.execute(query))
+
+    def marks(self, rollout_path: str) -> list[Mark]:
+        thread, marks = rollout_id(rollout_path), []
+        if not self.path or thread not in self.read_up_to:
+            return []
+        with open_read_only(self.path, tables=_CACHE_TABLES) as database:
+            for table, key, column, numbered, after in _MARKS:
+                if {key, column, numbered} <= database.columns(table):
+                    query = f"SELECT {key}, {column}, {numbered} FROM {table} WHERE thread_id = ?"
+                    marks += [
+                        Mark(
+                            self.path, table, {"thread_id": thread, key: id}, column, at, n + after
+                        )
+                        for id, at, n in database.execute(query, (thread,))
+                        if isinstance(at, int) and isinstance(n, int)
+                    ]
+        return marks
 
     def forget(self, plan: Plan, rollout_path: str) -> None:
         """The cache holds byte offsets, so Codex must read a changed rollout afresh."""

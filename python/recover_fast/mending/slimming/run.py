@@ -98,7 +98,8 @@ class _Planner:
         left = None
         try:
             with refusing_os_errors():
-                slimmings = [self._weigh(session.client, t.path) for t in session.transcripts]
+                paths = [os.path.realpath(transcript.path) for transcript in session.transcripts]
+                slimmings = [self._weigh(session.client, path) for path in paths]
             gaining = [each for each in slimmings if _gain(each)]
             for slimming in gaining:
                 self._require_idle(session.client, slimming.path)
@@ -115,7 +116,7 @@ class _Planner:
         plan = Plan("slim", summary)
         for forks, contents in self._contents.items():
             if forks:
-                forks.replace_together(plan, contents)
+                forks.replace(plan, contents, shows_the_same=True)
             else:
                 for path, (stamp, content) in contents.items():
                     replace_content(plan, path, stamp, content)
@@ -135,7 +136,8 @@ class _Planner:
 
     def _require_idle(self, client: Client, path: str) -> None:
         """A rollout's forks are rewritten with it, and theirs with them."""
-        for each in (path, *(self._forks_of(path).below(path) if client is Client.CODEX else ())):
+        forks = self._forks_of(path).below(path) if client is Client.CODEX else ()
+        for each in (path, *(fork.path for fork in forks)):
             self._usage.refuse_if_used(each)
 
     def _include(self, client: Client, slimming: Slimming) -> None:

@@ -9,6 +9,8 @@ import os
 import time
 from collections.abc import Callable, Iterable
 
+from msgspec import structs
+
 from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp
@@ -193,8 +195,8 @@ def _move_back(move: MoveRecord) -> bool:
 def _restore_tail(tail: TailRecord) -> str | None:
     found = read_from(tail.path, tail.offset, len(tail.data) + 1)
     if tail.action is Action.TRUNCATE:
-        if not found:
-            _set_tail(tail, True, tail.mtime_ns)
+        if tail.data.startswith(found):
+            _set_tail(structs.replace(tail, data=tail.data[len(found) :]), True, tail.mtime_ns)
     elif found and tail.data.startswith(found):
         _set_tail(tail, False, tail.mtime_ns)
     elif found.startswith(tail.data):
