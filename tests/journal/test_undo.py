@@ -209,6 +209,10 @@ def test_a_session_is_in_use_while_its_client_lives(home):
         write(home / ".claude/sessions/1.json", json.dumps({"pid": pid, "sessionId": SESSION}))
         assert Usage().of_file(transcript) == reason
 
+    stale = {"pid": os.getpid(), "sessionId": SESSION, "procStart": "1"}
+    write(home / ".claude/sessions/1.json", json.dumps(stale))
+    assert (Usage().of_file(transcript) is None) == os.path.isdir("/proc")
+
     rollout = str(world.idle(write(home / f".codex/sessions/2027/rollout-x-{SESSION}.jsonl", "")))
     with write(home / f".codex/thread-writer-locks/{SESSION}.lock", "").open() as lock:
         assert Usage().of_file(rollout) is None

@@ -18,6 +18,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 class _ClaudeProcess(Struct, rename="camel"):
     pid: int
     session_id: str
+    proc_start: str | None = None
 
 
 class Locks:
@@ -45,12 +46,14 @@ def _claude_sessions(folder: str) -> set[str]:
     """Claude Code keeps `PID.json` while it runs, and leaves it behind when it is killed."""
     ids = set()
     for name in names_in(folder):
+        if not name.endswith(".json"):
+            continue  # Keys lie here too.
         try:
             document = read_regular(os.path.join(folder, name), MIB).data
             process = msgspec.json.decode(document, type=_ClaudeProcess)
         except (OSError, ValueError, RecursionError):
             continue
-        if process_is_running(process.pid):
+        if process_is_running(process.pid, process.proc_start):
             ids.add(process.session_id)
     return ids
 

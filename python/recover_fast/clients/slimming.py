@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
+from io import BytesIO
 from typing import Any, TypeVar
 
 import msgspec
@@ -49,16 +51,16 @@ class Slimming:
         self._settings = settings
 
     def survey(self, shape: type[T]) -> Iterator[tuple[int, bytes, T]]:
-        """Every record, with its number. Refuses at the end unless the file is sound."""
+        """Each record's number, line and fields. Refuses at the end unless the file is sound."""
         decoder = msgspec.json.Decoder(shape)
         stream = RecordStream(self.path, self._facts, self._settings)
-        for lines, numbers in stream:
+        for lines, numbers in _read_ahead(stream):
             try:
                 records = decoder.decode_lines(lines)
             except (msgspec.DecodeError, RecursionError) as error:
                 raise self._damaged("has a record of an unexpected shape") from error
             self.dropped += bytes(len(numbers))
-            yield from zip(numbers, lines.split(b"\n"), records, strict=False)
+            yield from zip(numbers, BytesIO(lines), records, strict=True)  # Faster than `split`.
         self.reading = stream.reading()
         require_whole(self.path, self.reading)
         # A rewrite would mend such lines, and so change what resume loads.
@@ -68,10 +70,10 @@ class Slimming:
     def records(self, wanted: Mapping[int, object]) -> Iterator[tuple[int, bytes]]:
         """Reads the file again for the records of these numbers, as they are stored."""
         stream = RecordStream(self.path, self._facts, self._settings, repair=False)
-        for lines, numbers in stream if wanted else ():
+        for lines, numbers in _read_ahead(stream) if wanted else ():
             if not wanted.keys().isdisjoint(numbers):
-                pairs = zip(numbers, lines.split(b"\n"), strict=False)
-                yield from (pair for pair in pairs if pair[0] in wanted)
+                pairs = zip(numbers, BytesIO(lines), strict=True)
+                yield from ((number, line[:-1]) for number, line in pairs if number in wanted)
 
     def trim(self, trims: Mapping[int, tuple[Part, Trim]]) -> None:
         for number, record in self.records(trims):
@@ -120,6 +122,16 @@ def remove_from(items: Any, is_spare: Callable[[dict[str, Any]], bool]) -> bool:
     if spare:
         items[:] = [item for item in items if id(item) not in spare]
     return bool(spare)
+
+
+def _read_ahead(stream: RecordStream) -> Iterator[tuple[bytes, list[int]]]:
+    """Another core validates the next batch while Python weighs this one."""
+    batches = iter(stream)
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while batch := coming.result():
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 def _trimmed(trim: Trim, number: int, record: bytes) -> bytes:

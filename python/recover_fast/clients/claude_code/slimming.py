@@ -65,7 +65,7 @@ def weigh(path: str, settings: Settings) -> Slimming:
             chain.add(number, record, part)
             if part is Part.TOOL_RESULTS and b'"base64"' in line:
                 with_images.append(number)
-        sizes[part] += len(line) + 1
+        sizes[part] += len(line)
     slimming.spare.update({part: sizes[part] for part in (Part.PROGRESS, Part.REQUEST_LOG)})
 
     ancestors = progress.ancestors({*chain.links, *chain.other_links.values()})

@@ -49,7 +49,7 @@ def weigh(path: str, fork_ordinals: Collection[int], settings: Settings) -> Slim
             ends.append(number)
         payload = record.payload or _Payload()
         part = _part_of(record.type, payload.type or "")
-        slimming.sizes[part] += len(line) + 1
+        slimming.sizes[part] += len(line)
         if part is Part.COMPACTIONS and payload.replacement_history is not None:
             compactions.append(number)
             trims[number] = part, trimmer.compaction

@@ -17,6 +17,8 @@ from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep
 from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.store import Store, Stored
 
+_WORTH_A_THREAD = 1 << 18
+
 
 def changed_error(path: str) -> RecoverFastError:
     return RecoverFastError(
@@ -114,27 +116,39 @@ def _save(steps: list[FileStep], folder: str) -> dict[str, Version]:
 
 
 def _stage(step: FileStep, chunks: Iterable[bytes], staging: str, time_ns: int) -> Version:
+    """Hashing and the disk keep a second core busy while this one makes and checks the bytes."""
     digest = hashlib.sha256()
 
     def hashed() -> Iterator[bytes]:
+        hashing = None
         for chunk in chunks:
-            digest.update(chunk)
+            if hashing:
+                hashing.result()
+            if len(chunk) < _WORTH_A_THREAD:
+                digest.update(chunk)
+            else:
+                hashing = beside.submit(digest.update, bytes(chunk))
             yield chunk
 
-    try:
-        writer.write_new(staging, hashed())
-        _give_to_owner(staging, os.path.dirname(staging))
-        os.utime(staging, ns=(time_ns, time_ns))
+    def stored() -> Version:
         writer.sync_path(staging)
-        version = version_of(staging)
+        return version_of(staging)
+
+    try:
+        with ThreadPoolExecutor(1) as beside:
+            writer.write_new(staging, hashed())
+            _give_to_owner(staging, os.path.dirname(staging))
+            os.utime(staging, ns=(time_ns, time_ns))
+            storing = beside.submit(stored).result if step.check else stored
+            if step.check:
+                step.check(staging)
+            version = storing()
     except OSError as error:
         if error.filename in (None, staging):
             error.filename = step.path
         raise
     if version.sha256 != digest.hexdigest():
         raise OSError(errno.EIO, "What was written does not read back", step.path)
-    if step.check:
-        step.check(staging)
     return version
 
 

@@ -98,9 +98,13 @@ def lock_is_held(path: str) -> bool:
     return False
 
 
-def process_is_running(pid: int) -> bool:
+def process_is_running(pid: int, started: str | None) -> bool:
+    """`started`, in Linux's clock ticks, tells a process from a later one with the same id."""
     if sys.platform == "win32" or pid <= 0:
         return False
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/stat", "rb") as status:
+        if started and started.isdecimal():
+            return status.read().rpartition(b")")[2].split()[19] == started.encode()
     try:
         os.kill(pid, 0)
     except (OSError, OverflowError) as error:
