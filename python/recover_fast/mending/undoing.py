@@ -181,7 +181,7 @@ def _keep_codex_whole(plan: Plan, change: Change, settings: Settings) -> None:
         others = [fork for fork in forks.of(step.path) if fork.path not in planned]
         newer = [fork for fork in others if fork.stamp.mtime_ns > change.time_ns]
         content = _whole_lines(step.chunks() if step.chunks else ())
-        if change.command == "slim" and step.chunks:
+        if step.chunks and (change.command == "slim" or forks.of(step.path)):
             offsets = forks.move_display(plan, step.path, content)
         else:
             offsets = offsets_of({fork.ordinal for fork in newer}, content)

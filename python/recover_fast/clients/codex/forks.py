@@ -35,6 +35,8 @@ BASE_OFFSET = first("payload.history_base.end_byte_offset", when=HEADER, expect=
 _HEADER_LINES = 8
 _HEADER_BYTES = 16 * MIB
 _ENVELOPE_BYTES = 128
+_ENVELOPE = re.compile(rb'{"timestamp":"[^"]{0,64}","ordinal":(\d{1,18}),')
+"""How Codex itself starts a line. It spares decoding the rest."""
 
 
 class _BaseFacts(Facts, frozen=True):
@@ -107,7 +109,8 @@ class Forks:
 
         The content of one that has forks is read twice. Records that stay must keep their ordinals.
         `shows_the_same` says that no record is added or removed, and none that the user sees is
-        altered. The display cache is then kept: a fork shows its base's rows, but never fills them.
+        altered. The display cache is then kept, as that of a base always is: a fork shows its
+        base's rows, but never fills them.
         """
         pending = dict(contents)
         affected = {*contents, *(fork.path for path in contents for fork in self.below(path))}
@@ -117,11 +120,11 @@ class Forks:
                 continue
             stamp, content = pending.pop(path)
             replace_content(plan, path, stamp, content)
-            if shows_the_same or path not in contents:
+            if shows_the_same or path not in contents or self.of(path):
                 offsets = self.move_display(plan, path, content)
             else:
                 self.forget_display(plan, path)
-                offsets = offsets_of({fork.ordinal for fork in self.of(path)}, content)
+                offsets = {}
             for fork in self.of(path):
                 if offsets[fork.ordinal] != fork.offset or fork.path in pending:
                     as_it_is = Edited(fork.path, CodexFacts, self._settings, repair=True)
@@ -209,6 +212,8 @@ def offsets_of(ordinals: Collection[int], content: Iterable[bytes]) -> dict[int,
 
 
 def _ordinal_of(line: bytes) -> int:
+    if envelope := _ENVELOPE.match(line):
+        return int(envelope[1])
     try:
         ordinal = _NUMBERED.decode(repair_json(line)).ordinal
     except (msgspec.DecodeError, RecursionError):
