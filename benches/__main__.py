@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from benches import continuity, files, finding, homes, mend, recovery, scan, slim
+from benches import archive, continuity, files, finding, homes, mend, migrate, recovery, scan, slim
 from benches.benchmark import Benchmark
 from benches.measure import race
 from benches.report import Comparison, Machine, Report, describe
@@ -20,6 +20,8 @@ BENCHMARKS = (
     mend.CHECK,
     mend.REPAIR,
     slim.BENCHMARK,
+    migrate.BENCHMARK,
+    *archive.BENCHMARKS,
     continuity.BENCHMARK,
 )
 DEFAULT_DATA = Path(__file__).resolve().parents[1] / ".benchmarks" / "homes"

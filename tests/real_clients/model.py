@@ -68,6 +68,20 @@ def responses_events(body):
     ]
 
 
+def chat_chunks():
+    choices = [
+        {"delta": {"role": "assistant", "content": ANSWER}},
+        {"delta": {}, "finish_reason": "stop"},
+    ]
+    usual = {"id": new_id("chat"), "object": "chat.completion.chunk", "model": "scripted"}
+    return [{**usual, "choices": [{"index": 0, **choice}]} for choice in choices]
+
+
+def gemini_answer():
+    content = {"role": "model", "parts": [{"text": ANSWER}]}
+    return {"candidates": [{"content": content, "finishReason": "STOP"}]}
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
@@ -88,8 +102,17 @@ class Handler(BaseHTTPRequestHandler):
             self.send_events(anthropic_events(body))
         elif path.endswith("/messages"):
             self.send_json(anthropic_message(body))
+        elif path.endswith("/chat/completions"):
+            self.send_data(*map(json.dumps, chat_chunks()), "[DONE]")
+        elif path.endswith(":streamGenerateContent"):
+            self.send_data(json.dumps(gemini_answer()))
+        elif path.endswith(":generateContent"):
+            self.send_json(gemini_answer())
         else:
             self.send_json({"error": "not served"}, 404)
+
+    def send_data(self, *texts):
+        self.send(200, "text/event-stream", "".join(f"data: {text}\n\n" for text in texts))
 
     def send_events(self, events):
         lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)

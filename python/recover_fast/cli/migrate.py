@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recover_fast.cli.options import Command, with_output, with_settings
+from recover_fast.cli.options import Command, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ def _target_options(command: Command) -> Command:
 @_target_options
 @with_output()
 @with_settings
+@with_vault
 def migrate(reference: str, opens: bool, settings: "Settings", out: Output, **options: Any) -> None:
     """Copy a session into another agent, to resume it there.
 
@@ -70,6 +71,7 @@ def migrate(reference: str, opens: bool, settings: "Settings", out: Output, **op
 @_writing_options
 @with_output()
 @with_settings
+@with_vault
 def pack(reference: str, file: str, settings: "Settings", out: Output, **options: bool) -> None:
     """Put a session in one checksummed file, for another machine.
 

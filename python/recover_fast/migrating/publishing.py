@@ -51,12 +51,20 @@ def session_plan(target: Target, chunks: Chunks, backup: str | None, command: st
 def register(target: Target, plan: Plan, store: str, settings: Settings) -> list[Registered]:
     """Plan the entry in one of the target's stores. A store that cannot be read costs a warning."""
     assert isinstance(target, NativeTarget)
+    entry = Plan(plan.command)
     try:
-        path = target.registrations()[store](plan)
+        path = target.registrations()[store](entry)
+        if any(os.path.lexists(step.path) and not _is_plain(step.path) for step in entry.tails):
+            raise ValueError(f"{path} is not a plain file")
     except (OSError, ValueError) as error:
         warn_unregistered(target, store, getattr(error, "strerror", None) or str(error), settings)
         return []
+    plan.extend(entry)
     return [Registered(store, path)] if path else []
+
+
+def _is_plain(path: str) -> bool:
+    return os.path.isfile(path) and not os.path.islink(path)
 
 
 def warn_unregistered(target: Target, store: str, reason: str, settings: Settings) -> None:

@@ -44,6 +44,8 @@ class Source(Struct, frozen=True):
 def session_source(session: Session | StrPath, settings: Settings) -> Source:
     opened = open_session(session, settings=settings)
     found = opened.session
+    if found.vault_key:  # Its facts come from the unpacked files, and its title from the vault.
+        found = replace(opened.stored, title=found.title)
     for transcript in found.transcripts:
         faults = transcript.reading.faults
         if faults and (faults.bounded or (faults.error and transcript.path == found.path)):

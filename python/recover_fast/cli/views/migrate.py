@@ -19,38 +19,39 @@ from recover_fast.migrating import InstalledClient, Migration, Packed, run_impor
 if TYPE_CHECKING:
     from recover_fast.recovery import Checkup
 
+# For each code in a report, what is counted and, after a colon, what became of it or why.
 MEANINGS = {
-    "prompts": "prompts",
-    "answers": "answers",
-    "tool_calls": "tool calls",
-    "tool_results": "tool results",
-    "images": "images",
-    "reasoning": "pieces of reasoning",
-    "summaries": "compaction summaries",
-    "calls_mapped": "commands and edits, now calls of the target's own tools",
-    "calls_renamed": "other calls, renamed so that the target shows them",
-    "ids_replaced": "call ids that were missing, repeated or not allowed",
-    "names_replaced": "tool names that were missing or not allowed",
-    "local_shell_call": "local_shell_call items, now ordinary tool calls",
-    "web_search_call": "web_search_call items, now ordinary tool calls",
-    "unanswered_tool_call": "calls with no result, given one that says so",
-    "orphan_tool_result": "results with no call, kept as labelled text",
-    "first_prompt_missing": "missing first prompt, replaced by a note",
-    "prompts_labelled": "prompts that would pass for a command, given a label",
-    "images_as_links": "linked images, now their addresses",
-    "secrets_masked": "messages with a secret masked",
-    "history_shortened": "history too long to send whole: the model gets its latest turns",
-    "system": "injected messages: the old client's instructions, permissions and notices",
-    "rewound": "messages that were rewound, or are on another branch",
-    "reasoning_encrypted": "pieces of encrypted reasoning",
-    "compacted_encrypted": "encrypted summaries; the turns behind them are carried instead",
-    "subagent_transcripts": "subagents' own transcripts; their tasks and results are carried",
-    "subagent_steps": "steps of subagents",
-    "earlier_steps": "earlier prompts and replies, for which this target has no room",
-    "images_unusable": "images too large, or of a kind that the APIs refuse",
-    "images_redacted": "images, which cannot be checked for secrets",
-    "document": "attached documents",
-    "empty_text": "empty messages",
+    "prompts": "Prompts",
+    "answers": "Answers",
+    "tool_calls": "Tool calls",
+    "tool_results": "Tool results",
+    "images": "Images",
+    "reasoning": "Reasoning",
+    "summaries": "Compaction summaries",
+    "calls_mapped": "Commands and edits: now calls of the target's own tools",
+    "calls_renamed": "Other calls: renamed so that the target shows them",
+    "ids_replaced": "Call ids: they were missing, repeated or not allowed",
+    "names_replaced": "Tool names: they were missing or not allowed",
+    "local_shell_call": "local_shell_call: now ordinary tool calls",
+    "web_search_call": "web_search_call: now ordinary tool calls",
+    "unanswered_tool_call": "Calls with no result: given one that says so",
+    "orphan_tool_result": "Results with no call: kept as labelled text",
+    "first_prompt_missing": "Missing first prompt: a note stands in for it",
+    "prompts_labelled": "Prompts like commands: given a label, so that they are sent",
+    "images_as_links": "Linked images: now their addresses",
+    "secrets_masked": "Messages with secrets: masked",
+    "history_shortened": "Oversized history: the model gets excerpts, then the latest turns",
+    "system": "Injected messages: the old client's instructions, permissions and notices",
+    "rewound": "Rewound messages: they are not on the live branch",
+    "reasoning_encrypted": "Encrypted reasoning: only the account that made it can use it",
+    "compacted_encrypted": "Encrypted summaries: the turns behind them are carried instead",
+    "subagent_transcripts": "Subagents' transcripts: their tasks and results are carried",
+    "subagent_steps": "Subagents' steps: their tasks and results are carried",
+    "earlier_steps": "Earlier messages: this target has no room for them",
+    "images_unusable": "Unusable images: too large, or of a kind that the APIs refuse",
+    "images_redacted": "Images: they cannot be checked for secrets",
+    "document": "Attached documents",
+    "empty_text": "Empty messages",
 }
 
 
@@ -155,9 +156,11 @@ def _show_report(report: Migration | Packed, out: Output) -> None:
     for heading, counts in sections:
         if counts:
             out.heading(heading)
-            out.table((), [(f"{n:,}", _meaning(code)) for code, n in counts.items()], right=(0,))
+            out.table((), [_row(code, count) for code, count in counts.items()], right=(1,))
     out.line()
 
 
-def _meaning(code: str) -> str:
-    return MEANINGS.get(code) or f"records of the unknown type {code.removeprefix('unknown:')}"
+def _row(code: str, count: int) -> tuple[str, str, str]:
+    meaning = MEANINGS.get(code) or f"Unknown records: {code.removeprefix('unknown:')}"
+    what, _, why = meaning.partition(": ")
+    return what, f"{count:,}", why

@@ -87,7 +87,10 @@ class CopilotTarget(ImporterTarget):
                 yield self._record("tool-call", reply.time) | fields
         for result in reply.results:
             fields = {"toolCallId": result.call.id, "success": not result.failed}
-            yield self._record("tool-result", result.time) | fields | {"content": result.text}
+            fields |= (
+                {"error": {"message": result.text}} if result.failed else {"content": result.text}
+            )
+            yield self._record("tool-result", result.time) | fields
 
     def _message(self, time: datetime, role: str, texts: list[str]) -> Record:
         content = [{"type": "text", "text": "\n\n".join(texts)}]
