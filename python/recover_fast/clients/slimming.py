@@ -128,9 +128,10 @@ def _read_ahead(stream: RecordStream) -> Iterator[tuple[bytes, list[int]]]:
     """Another core validates the next batch while Python weighs this one."""
     batches = iter(stream)
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
+        # With two asked for, it starts the second before it has to wait for the GIL again.
+        coming, after = (reader.submit(next, batches, None) for _ in range(2))
         while batch := coming.result():
-            coming = reader.submit(next, batches, None)
+            coming, after = after, reader.submit(next, batches, None)
             yield batch
 
 

@@ -50,22 +50,23 @@ class _Record(Struct, rename="camel", gc=False):
 def weigh(path: str, settings: Settings) -> Slimming:
     slimming = Slimming(path, ClaudeFacts, settings)
     chain, progress = _Chain(), _Progress()
-    sizes, with_images = slimming.sizes, []
+    sizes, dropped, with_images = slimming.sizes, slimming.dropped, []
     for number, line, record in slimming.survey(_Record):
         kind = record.type or ""
         if kind == "progress":
-            part = Part.PROGRESS
-            slimming.dropped[number] = 1
-            progress.add(record)
-        elif kind.startswith("api-request") and record.uuid is None:
+            dropped[number] = 1
+            progress.add(record, len(line))
+            continue
+        if kind.startswith("api-request") and record.uuid is None:
             part = Part.REQUEST_LOG
-            slimming.dropped[number] = 1
+            dropped[number] = 1
         else:
             part = _part_of(kind, line)
             chain.add(number, record, part)
             if part is Part.TOOL_RESULTS and b'"base64"' in line:
                 with_images.append(number)
         sizes[part] += len(line)
+    sizes[Part.PROGRESS] = progress.bytes
     slimming.spare.update({part: sizes[part] for part in (Part.PROGRESS, Part.REQUEST_LOG)})
 
     ancestors = progress.ancestors({*chain.links, *chain.other_links.values()})
@@ -92,11 +93,13 @@ class _Progress:
     """
 
     def __init__(self) -> None:
+        self.bytes = 0
         self._uuids = array("q")
         self._above: list[str | None] = []
         self._last = _Record()
 
-    def add(self, record: _Record) -> None:
+    def add(self, record: _Record, size: int) -> None:
+        self.bytes += size
         if record.uuid is None:
             return
         in_run = self._above and record.parent_uuid in (self._last.uuid, self._last.parent_uuid)

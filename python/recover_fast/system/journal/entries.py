@@ -157,8 +157,13 @@ class Journal:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
         # Unlike msgspec's, this encoder takes file names that are not UTF-8.
-        writer.write_new(draft, [json.dumps(msgspec.to_builtins(change)).encode(), b"\n"])
-        writer.sync_path(draft)
+        document = json.dumps(msgspec.to_builtins(change)).encode()
+        try:
+            writer.write_new(draft, [document, b"\n"])
+            writer.sync_path(draft)
+        except OSError as error:
+            error.filename = self.folder
+            raise
         self._rename(draft, self._entry(phase))
 
     def commit(self) -> None:
