@@ -69,6 +69,7 @@ class Sources:
                 session.started_at,
                 session.updated_at,
                 sum(transcript.size for transcript in transcripts),
+                transcripts[0].reading.records,
                 self.places.place_of(transcripts[0].path),
                 session.parent_id,
                 session.forked_from,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings
+from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @click.option("--output", metavar="DIR", help="Write the files into this new folder.")
 @with_output()
 @with_settings
+@with_vault
 @no_cache
 @with_filters
 def files(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import with_filters, with_output, with_settings
+from recover_fast.cli.options import with_filters, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 @with_output()
 @with_settings
+@with_vault
 @with_filters
 def check(
     sessions: tuple[str, ...], filters: "Filters | None", settings: "Settings", out: Output

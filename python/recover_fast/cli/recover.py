@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import Command, no_cache, with_filters, with_output, with_settings
+from recover_fast.cli.options import (
+    Command,
+    no_cache,
+    with_filters,
+    with_output,
+    with_settings,
+    with_vault,
+)
 from recover_fast.cli.output import Output
 from recover_fast.cli.sources import ROUTES, with_sources
 from recover_fast.errors import RecoverFastError
@@ -162,6 +169,7 @@ def verify(bundle: str, check_sources: bool, settings: "Settings", out: Output) 
 @click.option("--output", metavar="NEW", help="Write what survives as Markdown, in a new folder.")
 @with_output()
 @with_settings
+@with_vault
 @no_cache
 @with_filters
 def salvage(sessions: tuple[str, ...], out: Output, **request: Any) -> None:

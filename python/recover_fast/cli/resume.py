@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from recover_fast.cli.context import with_consent
-from recover_fast.cli.options import with_output, with_settings
+from recover_fast.cli.options import with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ def resume(
 @with_consent
 @with_output()
 @with_settings
+@with_vault
 def handoff(
     reference: str,
     client: str | None,

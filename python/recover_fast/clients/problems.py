@@ -38,7 +38,7 @@ def repair_with(*options: str) -> tuple[str, ...]:
 
 REPAIR = repair_with("--apply")
 UNHIDE = repair_with("--unhide", "--apply")
-SAVE_A_COPY = (PROGRAM, "show", SESSION, "--raw", "--output", f"{SESSION}.jsonl")
+ARCHIVE = (PROGRAM, "archive", "export", "--apply")
 
 
 def error(code: str, message: str, cure: str | None, fix: tuple[str, ...] = REPAIR) -> Problem:
@@ -138,6 +138,6 @@ BLOAT = notice(
 CLEAN_UP = notice(
     "clean-up",
     "{client} will delete it {when}: it keeps idle sessions for {days:g} days. "
-    "To keep it, save a copy, or {setting}.",
-    fix=SAVE_A_COPY,
+    "To keep it, archive it, or {setting}.",
+    fix=ARCHIVE,
 )

@@ -42,7 +42,7 @@ def compact_transcript(
 ) -> CompactTranscript:
     """Write at most 60,000 characters about a session: to `output`, or among our private files."""
     settings = settings or Settings.load()
-    text = Transcription(resolve(reference, settings), settings, redact=redact)
+    text = Transcription(resolve(reference, settings, vault=True), settings, redact=redact)
     digest = _Digest()
     for entry in text.entries():
         digest.add(entry)

@@ -103,13 +103,14 @@ def handoff(
     is asked before the unmasked original is copied; without it, that is agreed.
     """
     settings = settings or Settings.load()
-    session = resolve(reference, settings)
+    session = resolve(reference, settings, vault=True)
+    text = Transcription(session, settings, redact=redact)
     if project is None:
         project, _ = place_of(session, None, settings) or (os.curdir, "")
     job = _Job(
         Matcher.at(project, settings),
-        Transcription(session, settings, redact=redact),
-        Original(session, settings),
+        text,
+        Original(text.opened.stored, settings),
         redact,
     )
     return job.earlier() or job.build(consent)

@@ -12,7 +12,7 @@ from recover_fast.clients.mender import Mender, Wishes
 from recover_fast.clients.menders import mender_for
 from recover_fast.clients.problems import Problem
 from recover_fast.model import Client, DamageKind, Kind, Reading, Session, Transcript
-from recover_fast.sessions import catalog, library
+from recover_fast.sessions import archived, catalog, library
 from recover_fast.sessions.filters import Filters
 from recover_fast.system.settings import Settings
 
@@ -99,6 +99,9 @@ class Examiner:
         """A session that was not `named` is read record by record only if the screen doubts it."""
         mender = self.mender(session.client)
         examined = Examined(session, [], list(mender.circumstances(session, named=named)), [])
+        others = [p for p in examined.circumstances if p.code != problems.CLEAN_UP.code]
+        if others != examined.circumstances and archived.is_safe(session, self._settings):
+            examined.circumstances[:] = others
         is_hidden = wishes.unhide and any(p.fix == problems.UNHIDE for p in examined.circumstances)
         is_wanted = named or is_hidden or wishes.drop_reasoning
         if wishes.unhide and not is_hidden:

@@ -15,6 +15,7 @@ from recover_fast.rebuilding.project import Project
 from recover_fast.rebuilding.replay import Observer, Replay, is_near
 from recover_fast.rebuilding.results import RebuiltFile, State
 from recover_fast.rebuilding.timeline import NEVER, Step, timeline
+from recover_fast.sessions import archived
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import every_session
 from recover_fast.sessions.mentions import may_match
@@ -109,6 +110,7 @@ def rebuild_files(
     replay = job.replay(choose, chosen.clear)
     found = [file for path in sorted(chosen) if (file := results.judged(replay, path))]
     results.compare(replay, found)  # All of them, since one can cast doubt on another.
+    globs = [job.project.within(glob) for glob in globs]
     found = [file for file in found if _fits(file.path, globs)]
     files = [file for file in found if file.state is not State.DELETED]
     deleted = [file for file in found if file.state is State.DELETED]
@@ -140,7 +142,7 @@ def file_history(
     def record(replay: Replay, step: Step) -> None:
         nonlocal last
         if known := replay.workspace.files.get(place):
-            is_sure = not replay.workspace.doubt_about(known)
+            is_sure = not (replay.workspace.doubt_about(known) or replay.at_large)
             now = (known.text, known.gone, known.end_unknown, is_sure)
             if now != last and (file := results.judged(replay, place, moved_too=True)):
                 last, session = now, step.session
@@ -162,7 +164,7 @@ class _Job:
         self._settings = settings or Settings.load()
         self._filters = filters = filters or Filters()
         self.project = Project(filters if filters.project else Filters(project="."))
-        self._everything = every_session(self._settings.without_warnings())
+        self._everything = every_session(self._settings.without_warnings(), vault=True)
         self.near = [each for each in self._everything if is_near(each, self.project)]
         ends = [at and at.astimezone(), filters.until]
         if filters.clients:
@@ -199,9 +201,13 @@ class _Job:
             if id(each) not in near and (each.updated_at or since) >= since
         ]
         query = Query(self.project.naming, regex=True, ignore_case=True)
+        shelved = [
+            s for s in others if s.vault_key and archived.may_match(s, query, self._settings)
+        ]
+        others = [each for each in others if not each.vault_key]
         owners = [(each.client, [t.path for t in each.transcripts]) for each in others]
         verdicts = may_match(owners, query, self._settings)
-        return [each for each, verdict in zip(others, verdicts, strict=True) if verdict]
+        return [each for each, verdict in zip(others, verdicts, strict=True) if verdict] + shelved
 
 
 def _fits(path: str, globs: Sequence[str]) -> bool:

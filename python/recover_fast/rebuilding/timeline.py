@@ -19,6 +19,7 @@ NEVER = datetime.min.replace(tzinfo=UTC)
 _UNIQUE_ID_CHARACTERS = 16
 """Some models number their calls, so a shorter id can recur in an unrelated session."""
 _LOSES_NOTHING = (DamageKind.TORN_TAIL, DamageKind.GLUED_RECORDS)
+_LOST_CALL = "a call in a part of the transcript that cannot be read"
 _CHANGE_OF_FOLDER = re.compile(r"\b(?:cd|pushd|popd)\b[ \t]*([^\s;&|]*)")
 
 
@@ -99,7 +100,8 @@ class _SessionSteps:
         if beside := self._dialect.beside:
             try:
                 context = ReadContext(self._settings.without_warnings())
-                for time, operation in beside(self._session, context):
+                opened = OpenSession(self._session, context.settings)
+                for time, operation in beside(opened.stored, context):
                     step = Step(self._session, "a backup", [operation], time, time, time)
                     step.is_aside = True
                     yield step
@@ -111,6 +113,9 @@ class _SessionSteps:
         opened = OpenSession(session, self._settings)
         is_coarse = not self._dialect.exact_times
         asks_branch = self._dialect.undo_restores_files
+        if _has_lost_records(session):  # There is no telling when, so it holds for any `--at`.
+            start = self._now()
+            yield Step(session, _LOST_CALL, [Touch(goes_on=True)], start, start, start)
         for event in opened.all_events() if asks_branch else opened.events_as_written():
             if event.time and event.time > self._clock:
                 if self._ready:
@@ -120,9 +125,8 @@ class _SessionSteps:
         self._give_up_waiting()
         end = max(self._clock, session.updated_at or NEVER)
         yield from self._release(end if is_coarse else None)
-        lost: list[Operation] = [Touch()] if opened.failed or _has_lost_records(opened) else []
-        name = "a call in a part of the transcript that cannot be read"
-        yield Step(session, name, lost, end, end, end, is_last=True)
+        is_unread = opened.failed or "(unexpected shape)" in opened.unknown_records
+        yield Step(session, _LOST_CALL, [Touch()] if is_unread else [], end, end, end, is_last=True)
 
     def _release(self, until: datetime | None) -> list[Step]:
         ready, self._ready = self._ready, []
@@ -201,10 +205,10 @@ class _SessionSteps:
             step.operations = as_unreadable(step.operations)
 
 
-def _has_lost_records(opened: OpenSession) -> bool:
-    for transcript in opened.session.transcripts:
+def _has_lost_records(session: Session) -> bool:
+    for transcript in session.transcripts:
         if faults := transcript.reading.faults:
             harmless = sum(damage.kind in _LOSES_NOTHING for damage in faults.damage)
             if faults.error or faults.bounded or faults.long_lines or faults.bad_lines > harmless:
                 return True
-    return "(unexpected shape)" in opened.unknown_records
+    return False

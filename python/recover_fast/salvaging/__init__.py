@@ -7,6 +7,7 @@ from msgspec import Struct
 from recover_fast.salvaging.documents import write_documents
 from recover_fast.salvaging.lost import LostSession, Prompt, Remains, chosen, find_lost
 from recover_fast.sessions.filters import Filters
+from recover_fast.sessions.library import Reference
 from recover_fast.system.files import StrPath
 from recover_fast.system.settings import Settings
 from recover_fast.system.writer import new_path
@@ -19,6 +20,8 @@ class Salvage(Struct, frozen=True):
     """Newest first."""
     output: str | None
     """None if nothing was written: none was asked for, or no session is lost."""
+    archived: list[str]
+    """As `CLIENT:ID`, the sessions that are gone from the disk but whole in the vault."""
 
 
 def salvage(
@@ -34,7 +37,13 @@ def salvage(
     """
     settings = settings or Settings.load()
     target = None if output is None else new_path(output)
-    wrecks = chosen(find_lost(filters, settings), sessions)
+    wrecks, safe = find_lost(filters, settings)
+    fitting = {text: list(filter(Reference(text).names, safe)) for text in sessions}
+    if sessions:
+        safe = [session for found in fitting.values() for session in found]
+        rest = [text for text, found in fitting.items() if not found]
+        wrecks = chosen(wrecks, rest) if rest else []
+    archived = [f"{session.client}:{session.id}" for session in safe]
     if target is None or not wrecks:
-        return Salvage([wreck.summary(settings) for wreck in wrecks], None)
-    return Salvage(write_documents(wrecks, target, settings), target)
+        return Salvage([wreck.summary(settings) for wreck in wrecks], None, archived)
+    return Salvage(write_documents(wrecks, target, settings), target, archived)

@@ -14,7 +14,8 @@ from recover_fast.clients.codex import remains as codex
 from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.remains import Remnant, RemnantKind
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Client, Event, EventKind, Session
+from recover_fast.model import Client, Event, EventKind, Kind, Session
+from recover_fast.sessions import archived
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import Reference, every_session
@@ -105,9 +106,13 @@ class Wreck:
         return sorted(found.values(), key=lambda prompt: prompt.time or _NO_TIME)
 
 
-def find_lost(filters: Filters | None, settings: Settings) -> list[Wreck]:
+def find_lost(filters: Filters | None, settings: Settings) -> tuple[list[Wreck], list[Session]]:
+    """Also the sessions whose transcript is gone, but which are whole in the vault."""
     clients = [c for c in _FINDERS if not filters or not filters.clients or c in filters.clients]
     sessions = every_session(settings, clients) if clients else []
+    shelved = archived.besides(sessions, settings, clients) if clients else []
+    sessions += (session for session in shelved if session.kind is Kind.SUBAGENT)
+    safe = {(s.client, s.id.lower()): s for s in shelved if s.kind is Kind.MAIN}
     context, wrecks = ReadContext(settings.without_cache()), []
     for client in clients:
         by_session: defaultdict[str, list[Remnant]] = defaultdict(list)
@@ -115,7 +120,11 @@ def find_lost(filters: Filters | None, settings: Settings) -> list[Wreck]:
             by_session[remnant.session_id].append(remnant)
         wrecks += [Wreck(client, name, remnants) for name, remnants in sorted(by_session.items())]
     wrecks.sort(key=lambda wreck: wreck.updated_at or _NO_TIME, reverse=True)
-    return [wreck for wreck in wrecks if filters is None or wreck.may_pass(filters)]
+    wrecks = [wreck for wreck in wrecks if (wreck.client, wreck.id.lower()) not in safe]
+    return (
+        [wreck for wreck in wrecks if filters is None or wreck.may_pass(filters)],
+        [session for session in safe.values() if filters is None or filters.keeps(session)],
+    )
 
 
 def chosen(wrecks: list[Wreck], references: Sequence[str]) -> list[Wreck]:

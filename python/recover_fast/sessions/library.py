@@ -89,6 +89,9 @@ class Reference:
         wanted, session_id = self.wanted, session_id.lower()
         return bool(wanted) and (session_id.startswith(wanted) or session_id.endswith(wanted))
 
+    def names(self, session: Session) -> bool:
+        return self.fits(session.id) and self.client in (None, session.client)
+
 
 def resolve(reference: str, settings: Settings, *, vault: bool = False) -> Session:
     """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path.

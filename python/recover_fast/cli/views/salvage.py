@@ -11,6 +11,7 @@ from recover_fast.sessions.library import shortest_ends
 from recover_fast.system.writer import unused_name
 
 _MOST_ROWS = 30
+_MOST_NAMED = 3
 _FILTERS = ("--client", "--project", "--since", "--until")
 _BEST = {
     RemnantKind.BACKUP_COPY: "a copy",
@@ -24,6 +25,15 @@ _BEST = {
 
 def show_salvage(salvage: Salvage, references: tuple[str, ...], out: Output) -> None:
     sessions = salvage.sessions
+    if archived := salvage.archived:
+        out.next_step(
+            f"{plural(len(archived), 'deleted session')} can be had whole from the vault",
+            *("archive", "restore", *(archived if len(archived) <= _MOST_NAMED else ["--all"])),
+            *out.shared_options,
+        )
+        if not sessions:
+            return
+        out.line()
     if not sessions:
         out.line("No remains of a lost Claude Code or Codex session were found.")
         out.next_step(

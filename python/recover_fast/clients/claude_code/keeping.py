@@ -9,6 +9,7 @@ from recover_fast.clients.claude_code.places import projects_root_of
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role, stem
 from recover_fast.model import Client, Kind, Transcript
 from recover_fast.system.files import names_in, read_chunks
+from recover_fast.system.journal.usage import process_is_running
 from recover_fast.system.native import Query, filter_files
 
 GLOBALS = "claude-globals"
@@ -41,11 +42,9 @@ class ClaudeKeeper(Keeper):
         folder = self.places.path_of(".claude/sessions")
         for name in names_in(folder):
             if name.endswith(".json") and stem(name).isdecimal():
-                from recover_fast.system.journal.usage import process_is_running
-
                 process = Parcel(Client.CLAUDE_CODE, GLOBAL, f"sessions-{stem(name)}", GLOBALS)
                 process.add_if_there(os.path.join(folder, name), Role.META)
-                process.is_open = process_is_running(int(stem(name)))
+                process.is_open = process_is_running(int(stem(name)), None)
                 yield process
 
     def add_needs(self, parcels: Sequence[Parcel]) -> None:

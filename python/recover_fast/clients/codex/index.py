@@ -46,6 +46,8 @@ class Thread(Struct, frozen=True, kw_only=True):
     history_mode: str = "legacy"
     cli_version: str = ""
     git_branch: str | None = None
+    model: str | None = None
+    """Without it Codex resumes under its default model, which may compact the thread at once."""
 
 
 def home_for(rollout: str, settings: Settings) -> str | None:
@@ -125,6 +127,7 @@ class Index:
             "history_mode": thread.history_mode,
             "cli_version": thread.cli_version,
             "git_branch": thread.git_branch,
+            "model": thread.model,
             "archived": int(archived),
             "archived_at": updated if archived else None,
             # The narrowest rights: a row must never grant what the user did not.

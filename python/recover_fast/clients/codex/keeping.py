@@ -15,7 +15,7 @@ from recover_fast.clients.extracts import Piece, Shared
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.files import walk
-from recover_fast.system.folds import Facts, first
+from recover_fast.system.folds import Facts, first, last, where
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import scan_files
 
@@ -36,6 +36,7 @@ class _Header(Facts, frozen=True):
     history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
     provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
     source: Annotated[str | None, first("payload.source", when=HEADER)]
+    model: Annotated[str | None, last("payload.model", when=(where("type", "turn_context"),))]
 
 
 class CodexKeeper(Keeper):
@@ -87,7 +88,7 @@ class CodexKeeper(Keeper):
                     plan, best.session_id or "", rollout_path=indexed_path(best.path)
                 )
         elif best.session_id and best.kind is Kind.MAIN and self._index.is_filled:
-            ((_, header),) = self._headers([best.path])
+            ((_, header),) = scan_files([best.path], _Header, self.settings)
             thread = Thread(
                 id=best.session_id,
                 rollout_path=best.path,
@@ -96,6 +97,7 @@ class CodexKeeper(Keeper):
                 created_at=best.started_at,
                 updated_at=best.updated_at,
                 git_branch=best.branch,
+                model=header.model,
             )
             known = {
                 "history_mode": header.history_mode,

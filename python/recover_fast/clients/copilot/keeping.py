@@ -19,7 +19,7 @@ class CopilotKeeper(Keeper):
             if os.path.dirname(path) != folder or not path.endswith(".lock"):
                 return Role.META if path.endswith("workspace.yaml") else Role.EXTRA
             if holder := re.search(r"\.(\d+)\.lock$", path):
-                parcel.is_open |= process_is_running(int(holder[1]))
+                parcel.is_open |= process_is_running(int(holder[1]), None)
             return None
 
         super().fill(parcel, transcript)

@@ -8,9 +8,10 @@ from functools import cached_property, partial
 
 from recover_fast.clients import editors
 from recover_fast.clients.cursor import STATE, TRANSCRIPTS, Store, cli_store, ide
-from recover_fast.clients.cursor.listings import OLD_CHATS, key_range
+from recover_fast.clients.cursor.listings import OLD_CHATS, PANES, key_range
 from recover_fast.clients.extracts import ITEMS, Index, Piece, Shared, cells_in, opened
 from recover_fast.clients.keeping import GLOBAL, Keeper, Parcel, Role
+from recover_fast.clients.rows import parse
 from recover_fast.model import Client, Transcript
 
 _VALUES = "cursorDiskKV"
@@ -37,12 +38,11 @@ class CursorKeeper(Keeper):
             parcel.add_rows(path, Role.MAIN, cli_store.TABLES, _whole_store)
             parcel.add_if_there(os.path.join(folder, "meta.json"), Role.META, deletable=False)
         elif Store.of(path) is Store.IDE:
-            if listing := self._workspaces.get(parcel.id):
-                parcel.add_entries(os.path.join(listing, STATE), _WORKSPACE_LIST, parcel.id)
+            storage, panes = self._workspaces.get(parcel.id, (folder, []))
+            listed = partial(_listed, parcel.id, panes)
+            parcel.add_rows(os.path.join(storage, STATE), Role.INDEX, (ITEMS,), listed)
             parcel.add_rows(path, Role.MAIN, ide.TABLES, partial(_chat, parcel.id))
-            parcel.add_if_there(
-                editors.workspace_file(listing or folder), Role.META, deletable=False
-            )
+            parcel.add_if_there(editors.workspace_file(storage), Role.META, deletable=False)
         else:
             super().fill(parcel, transcript)
             if TRANSCRIPTS in path:
@@ -62,15 +62,20 @@ class CursorKeeper(Keeper):
         return [s for user in users for s in editors.workspace_storages(os.path.realpath(user))]
 
     @cached_property
-    def _workspaces(self) -> dict[str, str]:
-        """By chat, the workspace that lists it. One that is unreadable is reported by itself."""
-        found: dict[str, str] = {}
+    def _workspaces(self) -> dict[str, tuple[str, list[str]]]:
+        """By chat, its workspace and its panes there. An unreadable one is reported by itself."""
+        found: dict[str, tuple[str, list[str]]] = {}
         for storage in self._storages:
             with (
                 contextlib.suppress(OSError, ValueError),
                 opened(os.path.join(storage, STATE), (ITEMS,)) as shared,
             ):
-                found |= dict.fromkeys(shared.by_id(_WORKSPACE_LIST), storage)
+                for chat_id in shared.by_id(_WORKSPACE_LIST):
+                    found.setdefault(chat_id, (storage, []))
+                panes = shared.rows(ITEMS, "key", *key_range(PANES))
+                for key, pane in zip(cells_in(panes, "key"), cells_in(panes, "value"), strict=True):
+                    for view in parse(pane, dict[str, object]) or ():
+                        found.setdefault(view.rpartition(".")[2], (storage, []))[1].append(key)
         return found
 
 
@@ -80,6 +85,11 @@ def _whole_store(shared: Shared) -> list[Piece]:
 
 def _prompts(shared: Shared) -> list[Piece]:
     return [piece for key in _OF_NO_CHAT for piece in shared.rows(ITEMS, "key", key)]
+
+
+def _listed(chat_id: str, panes: list[str], shared: Shared) -> list[Piece]:
+    pieces = [piece for key in panes for piece in shared.rows(ITEMS, "key", key)]
+    return pieces + shared.entries(_WORKSPACE_LIST, chat_id)
 
 
 def _chat(chat_id: str, shared: Shared) -> list[Piece]:

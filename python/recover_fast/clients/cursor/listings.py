@@ -19,7 +19,7 @@ OLD_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
 
 _GLOBAL_LIST = "composer.composerHeaders"
 _WORKSPACE_LIST = "composer.composerData"
-_PANES = "workbench.panel.composerChatViewPane"
+PANES = "workbench.panel.composerChatViewPane"
 
 
 class Listing(Struct, rename="camel", gc=False):
@@ -114,6 +114,6 @@ def _workspace_listings(rows: Rows) -> Iterator[Listing]:
     yield from listed.all_composers
     yield from map(Listing, listed.selected_composer_ids)
     in_range = "WHERE key >= ? AND key < ?"
-    for (pane,) in rows.select("ItemTable", ["value"], in_range, *key_range(_PANES)):
+    for (pane,) in rows.select("ItemTable", ["value"], in_range, *key_range(PANES)):
         for view in parse(pane, dict[str, Any]) or ():  # A view's name ends in its chat's id.
             yield Listing(view.rpartition(".")[2])

@@ -60,6 +60,7 @@ class Summary(Struct, frozen=True, gc=False):
     started_at: datetime | None
     updated_at: datetime | None
     bytes: int
+    records: int
     place: str
     parent_id: str | None
     forked_from: str | None

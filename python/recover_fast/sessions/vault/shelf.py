@@ -34,8 +34,9 @@ class Unpacked:
         self._scratch = Scratch()
         self.home = self._scratch.path
         members = [m for r in vault.with_needs([record]) for m in r.members]
-        # An index only lists a session, and the manifest does that here.
-        for place, chunks in vault.files(m for m in members if m.role is not Role.INDEX).items():
+        # No reader looks into a database that only lists the session.
+        members = [m for m in members if m.role is not Role.INDEX or m.place.endswith(".json")]
+        for place, chunks in vault.files(members).items():
             try:
                 self._scratch.write(place, chunks())
             except (OSError, ValueError) as error:
@@ -168,14 +169,14 @@ def _session(record: Record, summary: Summary, path: str) -> Session:
         path,
         record.client,
         summary.kind,
-        Reading(None, summary.bytes, 0, 0),
+        Reading(None, summary.bytes, summary.records, summary.records),
         summary.id,
         cwds=summary.cwds,
         started_at=summary.started_at,
         updated_at=summary.updated_at,
     )
     fields = structs.asdict(summary)
-    del fields["cwds"], fields["place"]
+    del fields["cwds"], fields["place"], fields["records"]
     return Session(
         record.client,
         cwd=transcript.cwd,
