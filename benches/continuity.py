@@ -18,6 +18,7 @@ from benches.measure import PRODUCT, Contender, WrongAnswerError
 HANDOFF_BYTES = 1_000_000_000
 PACK_BYTES = 200_000_000
 QUERY = "return the value of self"
+ENV = "/usr/bin/env"
 
 
 class Answer(Struct):
@@ -38,7 +39,7 @@ def _of_a_project(manifest: Manifest, scratch: Path) -> list[Contender]:
     status = [PRODUCT, "project", "status", "--project", manifest.project, *options]
     relink = [PRODUCT, "relink", manifest.project, str(scratch), *options]
     os.makedirs(scratch / "cache")
-    warm = ["env", f"XDG_CACHE_HOME={scratch / 'cache'}"]
+    warm = [ENV, f"XDG_CACHE_HOME={scratch / 'cache'}"]
     # Otherwise the subfolders, which have not moved, would keep their sessions.
     for folder, names, _ in os.walk(manifest.project):
         names[:] = [name for name in names if name != ".git"]
@@ -56,7 +57,7 @@ def _of_one_session(manifest: Manifest, scratch: Path) -> list[Contender]:
     large = _start_of(source, scratch / "large", HANDOFF_BYTES)
     packed = _start_of(source, scratch / "packed", PACK_BYTES)
     options = ["--project", manifest.project, "--json"]
-    with_pack = ["env", f"HOME={scratch}", f"XDG_STATE_HOME={scratch / 'state'}", PRODUCT]
+    with_pack = [ENV, f"HOME={scratch}", f"XDG_STATE_HOME={scratch / 'state'}", PRODUCT]
     build = [*with_pack, "context", "build", "--thread", str(packed), "--yes", *options]
     subprocess.run(build, env={"PATH": os.environ["PATH"]}, capture_output=True, check=True)
     return [

@@ -111,9 +111,27 @@ class Matcher:
         commits = {origin.commit for origin in origins.values() if origin.commit}
         if commits:
             commits = Git(self._settings.recovery_limits).commits_among(self.root, commits)
-        none = Origin()
-        matches = (self._match(s, origins.get(key_of(s), none), commits) for s in sessions)
+        # Most of a home has nothing to do with the project, and is passed over on its folder.
+        named = {id for _, id in (*self._links, *self._ignored)}
+        named.update(
+            id
+            for (_, id), origin in origins.items()
+            if origin.commit in commits or origin.remote in self._remotes
+        )
+        is_near = cache(self._is_near)
+        matches = (
+            self._match(s, origins.get(key_of(s), Origin()), commits)
+            for s in sessions
+            if s.id in named or is_near(s.cwd, s.transcripts[0].cwds)
+        )
         return [match for match in matches if match]
+
+    def _is_near(self, cwd: str | None, cwds: tuple[str, ...]) -> bool:
+        for folder in filter(None, (cwd, *cwds)):
+            relative, _, is_namesake = self._place(folder)
+            if relative is not None or is_namesake or self.history.has_moved(folder):
+                return True
+        return False
 
     def _match(self, session: Session, origin: Origin, commits: set[str]) -> Match | None:
         key, folder = key_of(session), folder_of(session, self._settings)

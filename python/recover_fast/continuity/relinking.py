@@ -10,7 +10,6 @@ from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
 from recover_fast.clients.claude_code import relinking as claude_code
-from recover_fast.clients.codex import home_of
 from recover_fast.clients.codex import relinking as codex
 from recover_fast.clients.relinking import Relocation, Translate
 from recover_fast.clients.resuming import folder_of
@@ -129,7 +128,15 @@ class _Job:
 
     def _under_old(self, sessions: Sequence[Session]) -> list[Relocation]:
         found = []
+        has_moved = self._history.has_moved
+
+        @cache
+        def is_near(cwd: str | None, cwds: tuple[str, ...]) -> bool:
+            return any(self._moved(each) or has_moved(each) for each in (cwd, *cwds) if each)
+
         for session in sessions:
+            if not is_near(session.cwd, session.transcripts[0].cwds):
+                continue
             if not (folder := folder_of(session, self._settings)):
                 continue
             if session.client is Client.CODEX and below(folder, self._new) is not None:
@@ -183,12 +190,15 @@ class _Job:
         prefixes = tuple(map(folder_key, folders))
         return {key_of(r.session) for r in homeless if folder_key(r.old).startswith(prefixes)}
 
+    def _folders_of(self, client: Client) -> tuple[str, ...]:
+        roots = ADAPTERS[client].roots(self._settings.home)
+        return tuple(os.path.join(os.path.realpath(root), "") for root in roots)
+
     def _native(self, ours: list[Relocation], client: Client) -> list[Relocation]:
         """Those in the client's own folders. A backup among the config's paths is only read."""
-        roots = ADAPTERS[client].roots(self._settings.home)
-        prefixes = tuple(os.path.join(os.path.realpath(root), "") for root in roots)
+        folders = self._folders_of(client)
         chosen = [r for r in ours if r.session.client is client]
-        chosen = [r for r in chosen if r.session.path.startswith(prefixes)]
+        chosen = [r for r in chosen if r.session.path.startswith(folders)]
         for r in chosen:
             r.obstacle = self._usage.of_session(r.session)
             self._effects[key_of(r.session)] = Effect.LISTED
@@ -201,7 +211,7 @@ class _Job:
         mains = [r for r in mains if os.path.dirname(os.path.dirname(r.session.path)) == projects]
         relinker = claude_code.Relinker(self._plan, projects, self._usage.of_file, self._settings)
         sessions = [session for session in everything if session.client is client]
-        relinker.relink(self._native(mains, client), sessions, self._arrived)
+        relinker.relink(self._native(mains, client), sessions, self._moves[0].old, self._arrived)
         self._notes += relinker.notes
 
     def _arrived(self, folder: str) -> str | None:
@@ -222,11 +232,9 @@ class _Job:
         threads = [session for session in everything if session.client is Client.CODEX]
         _hold_back_bases(chosen, threads, self._usage)
         ready = [r for r in chosen if not r.obstacle]
-        roots = ADAPTERS[Client.CODEX].roots(self._settings.home)
-        home = os.path.dirname(roots[0])
-        real = os.path.realpath(home)
-        threads = [thread for thread in threads if home_of(thread.path) == real]
-        if not ready and not threads:
+        home = os.path.dirname(ADAPTERS[Client.CODEX].roots(self._settings.home)[0])
+        folders = self._folders_of(Client.CODEX)
+        if not (threads := [thread for thread in threads if thread.path.startswith(folders)]):
             return False
         # A thread that an earlier relink had to skip still names the folder before the old one.
         skipped = {r.old: r.new for r in ready}

@@ -2,14 +2,22 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
 from recover_fast.model import Event, EventKind, Session
 from recover_fast.sessions.conversation import OpenSession
-from recover_fast.sessions.privacy import REDACTED
+from recover_fast.sessions.privacy import REDACTED, worth_redacting
 from recover_fast.sessions.redaction import redacted_event, redacted_session
-from recover_fast.sessions.rendering import body_of, facts_of, fenced, heading_of, inline_code
+from recover_fast.sessions.rendering import (
+    SPOKEN,
+    body_of,
+    facts_of,
+    fenced,
+    heading_of,
+    inline_code,
+)
 from recover_fast.system.limits import KIB
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import printable
@@ -48,7 +56,7 @@ class Transcription:
         self.events = 0
         self.secrets = 0
         """Places that look like one, whether or not they are masked."""
-        self._redact = redact
+        self._redact, self._is_suspect = redact, worth_redacting()
 
     @property
     def title(self) -> str:
@@ -69,10 +77,16 @@ class Transcription:
             is_kept = event.kind is EventKind.COMPACTION and isinstance(event.details, int)
             kept_from = event.details if is_kept else None
             event = self._checked(event)
-            heading = heading_of(event, event.tool and inline_code(event.tool[:_NAME_CHARACTERS]))
+            if event.kind in SPOKEN:
+                heading = heading_of(event, None)
+            else:
+                heading = _heading(event.kind, event.tool, event.failed)
             yield Entry(number, event, heading, body_of(event), kept_from)
 
     def _checked(self, event: Event) -> Event:
+        is_plain = event.arguments is None and not event.images and "\x1b" not in event.text
+        if is_plain and not self._is_suspect(event.text) and not self._is_suspect(event.tool or ""):
+            return event
         masked = redacted_event(event)
         if masked.text is not event.text:
             self.secrets += max(masked.text.count(_MASK) - event.text.count(_MASK), 0)
@@ -100,6 +114,11 @@ class Transcription:
             for number, line in _damaged_lines(self.source):
                 text = body_of(self._checked(Event(EventKind.SYSTEM, text=line)))
                 yield f"\n### Line {number}\n\n{fenced(text)}".encode()
+
+
+@lru_cache(maxsize=1024)
+def _heading(kind: EventKind, tool: str | None, failed: bool) -> str:
+    return heading_of(Event(kind, failed=failed), tool and inline_code(tool[:_NAME_CHARACTERS]))
 
 
 def facts_block(facts: Iterable[tuple[str, str]]) -> str:

@@ -6,6 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
+from recover_fast.system.native import Query
+
+Finder = Callable[[str], tuple[int, int] | None]
+
 REDACTED = "[REDACTED]"
 REDACTED_OPAQUE = "[REDACTED_HIGH_ENTROPY]"
 REDACTED_PATH = "[LOCAL_PATH_REDACTED]"
@@ -62,14 +66,15 @@ SENSITIVE_JSON = "|".join(
 """Finds a credential-like key or a secret in raw JSON. Valid both in Python and in the scanner."""
 
 _OPAQUE_WORD = r"(?<![\w./+=~-])[\w./+=~-]{32,512}(?![\w./+=~-])"
-WORTH_REDACTING = "|".join(
+# For the scanner, whose patterns are many times as fast. Text without a match needs no others.
+_SECRET_HINT = "|".join(
     (
         rf"""(?i-u:(?:{_NAMES}|cookie|authorization)[\\"']*[ \t]*[=:]|bearer[ \t])""",
-        rf"(?-u:{'|'.join((*_KEYS, _JWT, _PEM_START))}|[\w./+=~-]{{32}})",
-        r"://[^ /:@]*:",
+        rf"(?-u:{'|'.join((*_KEYS, _JWT, _PEM_START))})",
+        r"://[^ \n/:@]*:",
     )
 )
-"""For the scanner: `redact` leaves a text as it is unless this occurs in it."""
+_OPAQUE_HINT = r"(?-u:[\w./+=~-]{16}\d|\d[\w./+=~-]{16}|[\w+/=-]{64})"
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _DIGEST = r"(?i)[0-9a-f]{40,128}\.?"
 _OPAQUE_BITS = 4.1
@@ -84,6 +89,16 @@ def _regex(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
+@cache
+def _finder(pattern: str) -> Finder:
+    return Query(pattern, regex=True, ignore_case=False).find
+
+
+def worth_redacting() -> Finder:
+    """A quick test for secrets and long unbroken words. It is never wrong when it says no."""
+    return _finder(f"{_SECRET_HINT}|{_OPAQUE_HINT}")
+
+
 def _rules_for(text: str) -> Iterator[re.Pattern[str]]:
     lowered = text.lower()
     return (_regex(rule) for words, rule in _RULES if any(word in lowered for word in words))
@@ -96,6 +111,8 @@ def might_hold_secret(text: str) -> bool:
 
 def redact_secrets(text: str) -> str:
     """Replace keys, tokens, passwords and private keys that are known by their shape."""
+    if not _finder(_SECRET_HINT)(text):
+        return text
     for rule in _rules_for(text):
         text = rule.sub(rf"\1{REDACTED}", text)
     return text
@@ -103,7 +120,8 @@ def redact_secrets(text: str) -> str:
 
 def redact(text: str) -> str:
     """Replace known secrets, and long random-looking words that may be unknown ones."""
-    return _regex(_OPAQUE_WORD).sub(_unless_readable, redact_secrets(text))
+    text = redact_secrets(text)
+    return _regex(_OPAQUE_WORD).sub(_unless_readable, text) if _finder(_OPAQUE_HINT)(text) else text
 
 
 def _unless_readable(match: re.Match[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -14,12 +14,12 @@ from recover_fast.model import Event, Session
 from recover_fast.sessions.privacy import (
     REDACTED,
     REDACTED_OPAQUE,
-    WORTH_REDACTING,
+    Finder,
     redact,
     redact_secrets,
+    worth_redacting,
 )
 from recover_fast.system.loose_json import load_json
-from recover_fast.system.native import Query
 from recover_fast.system.text import plural
 
 _COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
@@ -28,6 +28,7 @@ _ENCODED = rf"(?a)(?<![\w+/=-])[\w+/=-]{{{_ENCODED_FROM},}}"
 """An image, a file or a token that is longer than the words that `redact` judges."""
 _CUT_END = r"""(?:(?<=[=:])\s*["'][^"']*|[!-~]*…?)\Z"""
 _DEEPEST = 100
+_WINDOW = 4096
 
 
 def redacted_session(session: Session) -> Session:
@@ -70,6 +71,7 @@ def redacted_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
             yield msgspec.json.encode(record) + b"\n"
 
 
+@lru_cache(maxsize=1024)
 def _name(name: str | None) -> str | None:
     """Ids and paths look random by nature, so only a secret of a known shape is masked."""
     return name and redact_secrets(name)
@@ -86,25 +88,32 @@ def _text(text: str) -> str:
     if "\x1b" in text:  # A tool such as grep colours the very word, or a part of it.
         text = re.sub(_COLOUR_CODE, "", text)
     # Python's patterns are slow, so they see only the lines that the scanner's pattern picks.
-    find = _worth_redacting().find
-    try:
-        if find(text) is None:
-            return text
-    except UnicodeEncodeError:  # A file name that is not UTF-8.
-        return _masked(text)
+    find = worth_redacting()
+    if not find(text):
+        return text
     if "PRIVATE KEY" in text:  # The one secret that spans lines.
         return _masked(text)
-    return "\n".join([_masked(line) if find(line) else line for line in text.split("\n")])
+    return "".join(_masked_lines(text, find))
+
+
+def _masked_lines(text: str, find: Finder) -> Iterator[str]:
+    at = 0
+    while at < len(text):
+        # A window of whole lines, so that a text with many matches is not copied for each.
+        end = text.find("\n", at + _WINDOW) + 1 or len(text)
+        if found := find(text[at:end]):
+            start = text.rfind("\n", at, at + found[0]) + 1 or at
+            end = text.find("\n", at + found[0]) + 1 or len(text)
+            yield text[at:start]
+            yield _masked(text[start:end])
+        else:
+            yield text[at:end]
+        at = end
 
 
 def _masked(text: str) -> str:
     text = redact(text)
     return re.sub(_ENCODED, REDACTED_OPAQUE, text) if len(text) >= _ENCODED_FROM else text
-
-
-@cache
-def _worth_redacting() -> Query:
-    return Query(WORTH_REDACTING, regex=True, ignore_case=False)
 
 
 def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:

@@ -79,7 +79,9 @@ def _argument(name: str, value: Any) -> str:
 
 
 def _fence_for(text: str, shortest: int) -> str:
-    runs = re.findall("`+", text) if "`" * shortest in text else ()
+    if "`" not in text or "`" * shortest not in text:  # One character is found much faster.
+        return "`" * shortest
+    runs = re.findall("`+", text)
     return "`" * max([shortest, *(len(run) + 1 for run in runs)])
 
 

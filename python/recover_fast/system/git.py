@@ -6,6 +6,7 @@ import re
 import selectors
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -41,6 +42,7 @@ _OVERRIDES = (
 _FILTER_OFF = (("clean", ""), ("smudge", ""), ("process", ""), ("required", "false"))
 _PIPE_BYTES = 16_000
 _COMMIT_BYTES = 70
+_IDS_A_BATCH = (64_000 if sys.platform == "linux" else _PIPE_BYTES) // _COMMIT_BYTES
 _FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10}
 
 
@@ -149,10 +151,12 @@ class Git:
 
     def commits_among(self, folder: str, ids: Iterable[str]) -> set[str]:
         """Those of the ids, whole or shortened, that name a commit of the repository."""
+        plain = list(filter(re.compile(r"[0-9a-fA-F]{7,64}").fullmatch, ids))
         found: set[str] = set()
-        for batch in _batches([id for id in ids if re.fullmatch(r"[0-9a-fA-F]{7,64}", id)]):
+        for start in range(0, len(plain), _IDS_A_BATCH):
+            batch = plain[start : start + _IDS_A_BATCH]
             asked = "".join(f"{id}\n" for id in batch).encode()
-            output = self._ask(folder, "cat-file", "--batch-check", given=asked) or b""
+            output = self._ask(folder, "cat-file", "--batch-check", "--buffer", given=asked) or b""
             answers = zip(batch, output.splitlines(), strict=False)
             found.update(id for id, answer in answers if b" commit " in answer)
         return found

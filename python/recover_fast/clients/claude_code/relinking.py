@@ -50,7 +50,11 @@ class Relinker:
         self._claimed: set[str] = set()
 
     def relink(
-        self, relocations: Sequence[Relocation], everything: Sequence[Session], moved: Translate
+        self,
+        relocations: Sequence[Relocation],
+        everything: Sequence[Session],
+        old: str,
+        moved: Translate,
     ) -> None:
         """`everything` is all of this client's sessions, subagents too."""
         wanted = {r.session.id for r in relocations}
@@ -64,8 +68,8 @@ class Relinker:
             r.obstacle = r.obstacle or self._move_session(r, beside)
 
         # A project whose sessions the clean-up took still has its memory.
-        known = self._registered()
-        targets = {self._folder(old): {new} for old in known if (new := moved(old))}
+        known = [old, *self._registered()]
+        targets = {self._folder(path): {new} for path in known if (new := moved(path))}
         for r in relocations:
             targets.setdefault(os.path.dirname(r.session.path), set()).add(r.new)
         shared = {self._folder(path) for path in known if not moved(path) and os.path.isdir(path)}
@@ -134,11 +138,11 @@ class Relinker:
             self._move(source, target)
             self.notes.append(f"The memory in {source} goes along.")
             return
-        steps = len(self._plan.shown())
+        steps = self._steps()
         for path in sorted(walk(source, [])):
             self._merge(path, os.path.join(target, os.path.relpath(path, source)), keep=keep)
         self._plan.remove_folder(source)
-        if len(self._plan.shown()) > steps:
+        if self._steps() > steps:
             how = "is shared with another folder, so it is copied" if keep else "is merged"
             self.notes.append(f"The memory in {source} {how} into {target}.")
 
@@ -163,6 +167,9 @@ class Relinker:
             self._plan.create(target, partial(list, [ours.data]))
         else:
             self._move(path, target)
+
+    def _steps(self) -> int:
+        return len(self._plan.files) + len(self._plan.tails) + len(self._plan.moves)
 
     def _used(self, entries: Iterable[str]) -> str | None:
         files = (path for e in entries for path in (walk(e, []) if os.path.isdir(e) else [e]))

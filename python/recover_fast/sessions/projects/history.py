@@ -63,9 +63,13 @@ class History:
                 is_reused = os.path.isdir(alias.path) and os.path.realpath(alias.path) != root
                 yield _Step(Move(alias.path, root), alias.last_seen_at if is_reused else None)
 
+    def has_moved(self, folder: str) -> bool:
+        """Whether anything ever moved away from there. `now` tells for each session."""
+        return bool(self._olds) and folder_key(folder).startswith(self._olds)
+
     def now(self, folder: str, key: ThreadKey, began: datetime | None) -> str:
         """Where a session's folder is today."""
-        if not self._olds or not folder_key(folder).startswith(self._olds):
+        if not self.has_moved(folder):
             return folder
 
         def after(step: _Step) -> str | None:

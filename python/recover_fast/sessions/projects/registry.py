@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 def key_of(session: Session) -> ThreadKey:
-    return session.client.value, session.id
+    return session.client, session.id
 
 
 class EvidenceKind(StrEnum):
