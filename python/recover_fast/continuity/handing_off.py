@@ -3,10 +3,11 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
+from queue import Queue
 
 import msgspec
 from msgspec import Struct
@@ -31,11 +32,12 @@ from recover_fast.system.documents import compact_json, pretty_json
 from recover_fast.system.files import StrPath, read_chunks, read_regular, subfolders, walk
 from recover_fast.system.limits import MIB
 from recover_fast.system.settings import Settings
-from recover_fast.system.writer import Stage
+from recover_fast.system.writer import Stage, sync_path
 
 SCHEMA_VERSION = 1
 _HANDOFF, _TRANSCRIPT, _ORIGINAL = "handoff.md", "full-transcript.md", "original"
 _MANIFEST = "manifest.json"
+_CHUNKS_WAITING = 4
 
 _INSTRUCTIONS = """\
 # Handoff
@@ -142,10 +144,12 @@ class _Job:
 
     def build(self, consent: Consent | None) -> Handoff:
         text, original, selector, hashed = self._text, self._original, Selector(), Hashed()
-        with state.staging(self._shelf) as stage, ThreadPoolExecutor(1) as beside:
+        with state.staging(self._shelf) as stage, ThreadPoolExecutor(2) as beside:
             copy = partial(self._copy, stage)
             copying = None if consent else beside.submit(copy)
-            stage.write(_TRANSCRIPT, hashed.passing(self._transcript(selector)))
+            with _written_beside(beside, stage, _TRANSCRIPT, hashed) as write:
+                for chunk in self._transcript(selector):
+                    write(chunk)
             if text.opened.failed and not text.events:
                 raise unreadable(text.opened)
             disclosure = Disclosure(1, original.bytes, text.secrets)
@@ -179,6 +183,8 @@ class _Job:
     def _copy(self, stage: Stage) -> Source:
         session, original = self._text.session, self._original
         digest = original.copy(stage, lambda name: f"{_ORIGINAL}/{name}")
+        for name in original.parts:  # Now, while the transcript is still being made.
+            sync_path(os.path.join(stage.path, _ORIGINAL, name))
         facts = (session.client.value, session.id, session.title, session.updated_at, original.kind)
         return Source(*facts, digest.bytes, digest.files, digest.sha256)
 
@@ -187,7 +193,6 @@ class _Job:
         for entry in self._text.entries():
             selector.add(entry, rendered := entry.rendered())
             batch.append(rendered)
-            # Each write and each hash hands the interpreter to the copying thread, so few are made.
             if (size := size + len(rendered)) >= MIB:
                 yield b"".join(batch)
                 batch, size = [], 0
@@ -207,6 +212,29 @@ class _Job:
             f"{NOTICE}\n{_INSTRUCTIONS}\n{self._text.facts()}\n{facts_block(layers)}"
             f"\n# The record\n{empty}"
         ).encode()
+
+
+@contextlib.contextmanager
+def _written_beside(
+    pool: ThreadPoolExecutor, stage: Stage, name: str, hashed: Hashed
+) -> Iterator[Callable[[bytes], None]]:
+    """Hashing and writing need no interpreter, so another core does them."""
+    queue: Queue[bytes | None] = Queue(_CHUNKS_WAITING)
+    chunks = iter(queue.get, None)
+
+    def write() -> None:
+        try:
+            stage.write(name, hashed.passing(chunks))
+        finally:
+            for _ in chunks:  # After a failure, so that the other side is never left waiting.
+                pass
+
+    writing = pool.submit(write)
+    try:
+        yield queue.put
+    finally:
+        queue.put(None)
+    writing.result()
 
 
 def _manifest_in(folder: str) -> Manifest | None:

@@ -5,11 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recover_fast.model import Event, EventKind, Session
 from recover_fast.sessions.conversation import OpenSession
-from recover_fast.sessions.privacy import REDACTED, worth_redacting
-from recover_fast.sessions.redaction import redacted_event, redacted_session
+from recover_fast.sessions.privacy import REDACTED
+from recover_fast.sessions.redaction import (
+    redacted_event,
+    redacted_name,
+    redacted_session,
+    redacted_text,
+)
 from recover_fast.sessions.rendering import (
     SPOKEN,
     body_of,
@@ -56,7 +62,7 @@ class Transcription:
         self.events = 0
         self.secrets = 0
         """Places that look like one, whether or not they are masked."""
-        self._redact, self._is_suspect = redact, worth_redacting()
+        self._redact = redact
 
     @property
     def title(self) -> str:
@@ -84,10 +90,13 @@ class Transcription:
             yield Entry(number, event, heading, body_of(event), kept_from)
 
     def _checked(self, event: Event) -> Event:
-        is_plain = event.arguments is None and not event.images and "\x1b" not in event.text
-        if is_plain and not self._is_suspect(event.text) and not self._is_suspect(event.tool or ""):
-            return event
-        masked = redacted_event(event)
+        if event.arguments is None and not event.images:  # Most are, and need no copy.
+            text, tool = redacted_text(event.text), redacted_name(event.tool)
+            if text is event.text and tool == event.tool:
+                return event
+            masked = replace(event, text=text, tool=tool)
+        else:
+            masked = redacted_event(event)
         if masked.text is not event.text:
             self.secrets += max(masked.text.count(_MASK) - event.text.count(_MASK), 0)
         return masked if self._redact else event

@@ -37,14 +37,17 @@ def redacted_session(session: Session) -> Session:
         for t in session.transcripts
     )
     return replace(
-        session, title=_title(session.title), cwd=_name(session.cwd), transcripts=transcripts
+        session,
+        title=_title(session.title),
+        cwd=redacted_name(session.cwd),
+        transcripts=transcripts,
     )
 
 
 def redacted_event(event: Event) -> Event:
     """Images and the client's own details are dropped: what is in them cannot be checked."""
     arguments = _redacted(event.arguments)
-    text = _text(event.text) if arguments is None else text_of(arguments)
+    text = redacted_text(event.text) if arguments is None else text_of(arguments)
     if event.images:
         text = f"{text}\n[{plural(len(event.images), 'image')} left out]".lstrip("\n")
     return replace(
@@ -53,10 +56,10 @@ def redacted_event(event: Event) -> Event:
         arguments=arguments,
         details=None,
         images=(),
-        tool=_name(event.tool),
-        call_id=_name(event.call_id),
-        subagent=_name(event.subagent),
-        cwd=_name(event.cwd),
+        tool=redacted_name(event.tool),
+        call_id=redacted_name(event.call_id),
+        subagent=redacted_name(event.subagent),
+        cwd=redacted_name(event.cwd),
     )
 
 
@@ -72,7 +75,7 @@ def redacted_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 @lru_cache(maxsize=1024)
-def _name(name: str | None) -> str | None:
+def redacted_name(name: str | None) -> str | None:
     """Ids and paths look random by nature, so only a secret of a known shape is masked."""
     return name and redact_secrets(name)
 
@@ -81,10 +84,10 @@ def _title(title: str | None) -> str | None:
     """What is left of a secret that was cut has no shape to know it by, so a cut end goes."""
     if title and (len(title) >= TITLE_CHARACTERS or title.endswith(("...", "…"))):
         title = re.sub(_CUT_END, "…", title, count=1)
-    return title and _text(title)
+    return title and redacted_text(title)
 
 
-def _text(text: str) -> str:
+def redacted_text(text: str) -> str:
     if "\x1b" in text:  # A tool such as grep colours the very word, or a part of it.
         text = re.sub(_COLOUR_CODE, "", text)
     # Python's patterns are slow, so they see only the lines that the scanner's pattern picks.
@@ -127,7 +130,7 @@ def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
         inner = decoded_arguments(value)
         if inner is not value and (masked := _redacted(inner, False, depth)) != inner:
             return msgspec.json.encode(masked).decode()
-        return _text(value)
+        return redacted_text(value)
     if isinstance(value, list):
         return [
             _redacted(element, _is_secret_option(before), depth)
@@ -136,7 +139,7 @@ def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
     if isinstance(value, dict):
         is_secret_pair = _names_a_secret(value.get("name") or value.get("key"))
         return {
-            _text(name): _redacted(
+            redacted_text(name): _redacted(
                 member, _names_a_secret(name) or (is_secret_pair and name == "value"), depth
             )
             for name, member in value.items()

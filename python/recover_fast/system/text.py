@@ -10,8 +10,10 @@ _SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
 
 def harmless(text: str) -> str:
     """Untrusted text with no control character but tab and newline."""
-    if text.isascii() and not text.encode().translate(None, _SAFE_ASCII):
-        return text  # Ten times as fast as the search below.
+    # Taking the plain characters out first is ten times as fast as searching through them.
+    rest = text.encode(errors="surrogatepass").translate(None, _SAFE_ASCII)
+    if not rest or not re.search(_UNSAFE, rest.decode(errors="surrogatepass")):
+        return text
     return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
 
 
@@ -43,6 +45,6 @@ def plural(count: int, noun: str) -> str:
 
 def local_time(time: datetime | None) -> str:
     try:
-        return time.astimezone().strftime("%Y-%m-%d %H:%M") if time else ""
+        return time.astimezone().isoformat(" ")[:16] if time else ""
     except (ValueError, OverflowError):  # The first or last day that a date can hold.
         return ""
