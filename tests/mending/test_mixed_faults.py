@@ -1,5 +1,7 @@
 """Faults in any mix and at any place: no prompt is lost, and nothing is invented."""
 
+import base64
+import contextlib
 import json
 import random
 import re
@@ -123,6 +125,42 @@ def test_the_screen_passes_no_file_that_the_diagnosis_would_fault(home, client, 
     passed = set(paths) - mender.suspects
     assert len(passed) > len(paths) / 20
     assert [path for path in passed if mender.diagnose(path, Wishes()).found] == []
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        b"GIF89a" + (9000).to_bytes(2, "little") + bytes(40),
+        b"\xff\xd8\xff\xe1\xff\xff"
+        + bytes(65533)
+        + b"\xff\xc0\0\x11\x08\0\x10\x23\x28"
+        + bytes(40),
+    ],
+    ids=["GIF", "JPEG behind metadata"],
+)
+def test_an_oversized_picture_is_found_in_other_formats(home, picture):
+    records, block = ClaudeSession(random.Random(1)).records, generated.image(1)
+    block["source"]["data"] = base64.b64encode(picture).decode()
+    records[0]["message"]["content"] = [block]
+    place(home, generated.CLAUDE_NAME, jsonl(*records), generated.PROJECT)
+    assert codes(recover_fast.check().sessions[0]) == {"oversized-image"}
+
+
+@pytest.mark.parametrize("odd", [b"1e999", b"null", b"7", b"[[]]", b'{"a":{}}', b'""', b"true"])
+def test_a_field_of_any_type_gives_a_result_or_a_refusal(home, odd):
+    chance = random.Random(odd)
+    for name, make in ((generated.CLAUDE_NAME, claude_file), (generated.CODEX_NAME, codex_file)):
+        for seed in range(40):
+            content = make(seed)[1]
+            values = re.findall(rb'"\w+":(?:"[^"]*"|\d+|null|\{[^{}]*\}|\[[^][]*\])', content)
+            for value in (*chance.sample(values[:12], 1), *chance.sample(values, 3)):
+                content = content.replace(value, value.partition(b":")[0] + b":" + odd, 1)
+            path = place(home, name, content, generated.PROJECT)
+            with contextlib.suppress(recover_fast.RecoverFastError):
+                recover_fast.repair(str(path), apply=True, drop_reasoning=seed % 2 > 0, unhide=True)
+            assert set(re.findall(rb"Prompt \d+", content)) >= set(
+                re.findall(rb"Prompt \d+", path.read_bytes())
+            )
 
 
 def test_the_screen_passes_healthy_sessions_and_sees_across_the_parts_of_a_large_one(home):

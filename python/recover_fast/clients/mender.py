@@ -18,7 +18,9 @@ from recover_fast.system.native import scan_in_batches
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
+    from recover_fast.clients.reading import ReadContext
     from recover_fast.clients.treatment import Treatment
+    from recover_fast.clients.violations import Violation
     from recover_fast.system.journal import Plan
 
 DAY_SECONDS = 86_400
@@ -96,6 +98,10 @@ class Mender:
     def diagnose(self, path: str, wishes: Wishes) -> "Treatment | None":
         """Read one file record by record, if the client has rules for that. Raises OSError."""
         return None
+
+    def violations(self, path: str, context: "ReadContext") -> Iterator["Violation"]:
+        """The fields that the client or its API cannot use, and that `repair` leaves alone."""
+        return iter(())
 
     def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
         """What hides or threatens a session. One that was `named` is told about in more detail."""

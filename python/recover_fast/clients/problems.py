@@ -25,6 +25,8 @@ class Problem(Struct, frozen=True, gc=False):
     cure: str | None = None
     """What `repair` does about it."""
     fix: tuple[str, ...] | None = None
+    pointer: str | None = None
+    """The field of the record that is at fault, as a JSON pointer."""
 
     def filled(self, **details: object) -> "Problem":
         """With the `{names}` in its texts filled in."""

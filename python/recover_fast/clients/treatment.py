@@ -16,9 +16,8 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import DamageKind, Reading
 from recover_fast.system.editing import Edit, Edited, drop
 from recover_fast.system.folds import Facts
-from recover_fast.system.layout import Layout, Quirk, layout_of
+from recover_fast.system.layout import LaidOutStream, Layout, Quirk
 from recover_fast.system.limits import MIB
-from recover_fast.system.native import RecordStream
 from recover_fast.system.settings import Settings
 
 T = TypeVar("T")
@@ -63,9 +62,9 @@ class Treatment:
 
     def records(self, decoder: msgspec.json.Decoder[T]) -> Iterator[tuple[int, T | None]]:
         """Each record and its number; None for one of another shape. Raises OSError."""
-        stream = RecordStream(self.path, self._facts, self._settings, layout=True)
-        for lines, numbers in stream:
-            self._note_layout(layout_of(stream))
+        stream = LaidOutStream(self.path, self._facts, self._settings)
+        for lines, numbers, layout in stream:
+            self._note_layout(layout)
             if numbers:
                 self._batch = numbers[0], lines
                 yield from zip(numbers, decode_each(decoder, lines), strict=True)

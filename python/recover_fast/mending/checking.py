@@ -8,6 +8,7 @@ from msgspec import Struct
 from recover_fast.clients.mender import Wishes
 from recover_fast.clients.problems import PROGRAM, SESSION, Problem, Severity
 from recover_fast.mending.examining import Examined, Examiner, Located
+from recover_fast.mending.fields import in_fields
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions.filters import Filters
 from recover_fast.system.settings import Settings
@@ -25,6 +26,8 @@ class Finding(Struct, frozen=True, gc=False):
     """The command that fixes it, as arguments."""
     count: int = 1
     """The last that is listed of one code in a file stands for the rest too."""
+    pointer: str | None = None
+    """The field of the record that is at fault, as a JSON pointer."""
 
 
 class Checked(Struct, frozen=True, gc=False):
@@ -60,11 +63,13 @@ def check(
 
     `options`, such as `--home DIR`, are added to each fix that is a `recover-fast` command.
     """
-    examiner, wishes = Examiner(settings or Settings.load()), Wishes()
-    checked = [
-        _checked(examiner.examine(session, wishes, named=bool(sessions)), sessions, options)
-        for session in examiner.sessions(sessions, filters)
-    ]
+    settings = settings or Settings.load()
+    examiner, wishes, checked = Examiner(settings), Wishes(), []
+    for session in examiner.sessions(sessions, filters):
+        examined = examiner.examine(session, wishes, named=bool(sessions))
+        for treatment in examined.treatments:
+            examined.faults.extend(in_fields(treatment, examiner.mender(session.client), settings))
+        checked.append(_checked(examined, sessions, options))
     return CheckReport(all(session.ok for session in checked), checked)
 
 
@@ -95,7 +100,14 @@ def findings_of(
     for place, line in enumerate(lines[:LINES_LISTED] or [None], 1):
         count = len(lines) - place + 1 if place == LINES_LISTED else 1
         yield Finding(
-            problem.code, problem.severity, located.path, line, problem.message, fix, count
+            problem.code,
+            problem.severity,
+            located.path,
+            line,
+            problem.message,
+            fix,
+            count,
+            problem.pointer,
         )
 
 

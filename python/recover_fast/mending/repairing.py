@@ -179,6 +179,10 @@ class _Surgery:
                 "Run `recover-fast check` on it to see what can be done.",
             )
         examined = self._examiner.examine(session, self._wishes, named=named)
+        if named and self._wishes != Wishes() and examined.current is None:
+            raise RecoverFastError(
+                "transcript_unreadable", f"{session.path} cannot be read.", "Check its permissions."
+            )
         wanted = list(filter(self._is_wanted, examined.circumstances))
         is_in_error = any(fault.problem.severity is Severity.ERROR for fault in examined.faults)
         is_treated = named or is_in_error or self._wishes != Wishes()

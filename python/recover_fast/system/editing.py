@@ -1,5 +1,6 @@
 """Streaming a JSON Lines file into a new one, in which untouched records stay byte for byte."""
 
+import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
@@ -43,7 +44,9 @@ class Edited(Struct, frozen=True):
         yield self.head
         for lines, numbers in stream:
             if self.every or not self.edits.keys().isdisjoint(numbers):
-                yield b"\n".join([*self._edited(lines.split(b"\n"), numbers), b""])
+                with refusing_odd_records(self.path):
+                    edited = b"\n".join([*self._edited(lines.split(b"\n"), numbers), b""])
+                yield edited
             else:
                 yield lines
         require_whole(self.path, stream.reading())
@@ -58,6 +61,19 @@ class Edited(Struct, frozen=True):
                 record = every(number, record)
             if record:
                 yield record
+
+
+@contextlib.contextmanager
+def refusing_odd_records(path: str) -> Iterator[None]:
+    """Valid JSON can still be past decoding: a number out of range, or nesting near the limit."""
+    try:
+        yield
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise RecoverFastError(
+            "record_not_editable",
+            f"{path} has a record of a shape that cannot be edited, so it is left as it is.",
+            "`recover-fast show` still reads it, and `recover-fast migrate` can carry it on.",
+        ) from error
 
 
 def drop(_: bytes) -> bytes:

@@ -1,13 +1,16 @@
 """How records lie in a file, and what lies between them."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 
 import msgspec
 from msgspec import Struct
 
 from recover_fast import _native
-from recover_fast.model import Damage
-from recover_fast.system.native import RecordStream
+from recover_fast.model import Damage, Reading
+from recover_fast.system.folds import Facts
+from recover_fast.system.native import StreamRequest
+from recover_fast.system.settings import Settings
 
 image_size = _native.image_size
 """The width and height of a base64 PNG, JPEG, GIF or WebP. None for anything else."""
@@ -35,6 +38,16 @@ class Layout(Struct, frozen=True, gc=False):
 _DECODER = msgspec.msgpack.Decoder(Layout)
 
 
-def layout_of(stream: RecordStream) -> Layout:
-    """Of the batch that a stream with `layout=True` gave last."""
-    return _DECODER.decode(stream.take_layout())
+class LaidOutStream:
+    """A `RecordStream` that gives each batch's `Layout` too, and reads ahead on another core."""
+
+    def __init__(self, path: str, facts: type[Facts], settings: Settings) -> None:
+        request = StreamRequest(facts.record_marks, settings.limits, layout=True, repair=True)
+        self._stream = _native.LaidOutStream(path, msgspec.msgpack.encode(request))
+
+    def __iter__(self) -> Iterator[tuple[bytes, list[int], Layout]]:
+        for lines, numbers, layout in iter(self._stream.next_batch, None):
+            yield lines, numbers, _DECODER.decode(layout)
+
+    def reading(self) -> Reading:
+        return msgspec.msgpack.decode(self._stream.reading(), type=Reading)

@@ -84,7 +84,7 @@ def filter_files(query: _native.Query, paths: Sequence[str], settings: Settings)
     return query.filter_files(paths, settings.limits.file_bytes, progress)
 
 
-class _StreamRequest(Struct):
+class StreamRequest(Struct):
     record_marks: tuple[tuple[str, ...], ...]
     limits: ScanLimits
     layout: bool
@@ -94,9 +94,9 @@ class _StreamRequest(Struct):
 class RecordStream:
     """The whole records of a JSON Lines file, plain or `.zst`, a batch at a time.
 
-    A batch is its records, one a line, and their numbers in the file, counted from 0. `layout`
-    is for `take_layout`, and `repair` is as `repair_json`. With a `query`, records that cannot
-    match it are left out. Raises OSError if the file cannot be opened.
+    A batch is its records, one a line, and their numbers in the file, counted from 0. `repair`
+    is as `repair_json`. With a `query`, records that cannot match it are left out. Raises OSError
+    if the file cannot be opened.
     """
 
     def __init__(
@@ -105,19 +105,14 @@ class RecordStream:
         facts: type[Facts],
         settings: Settings,
         *,
-        layout: bool = False,
         repair: bool = True,
         query: _native.Query | None = None,
     ) -> None:
-        request = _StreamRequest(facts.record_marks, settings.limits, layout, repair)
+        request = StreamRequest(facts.record_marks, settings.limits, layout=False, repair=repair)
         self._stream = _native.RecordStream(path, msgspec.msgpack.encode(request), query)
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int]]]:
         return iter(self._stream.next_batch, None)
-
-    def take_layout(self) -> bytes:
-        """How the batches since the last call lay in the file: a `system.layout.Layout`, packed."""
-        return self._stream.take_layout()
 
     def reading(self) -> Reading:
         """How the read has gone so far."""

@@ -11,6 +11,7 @@ pub mod layout;
 pub mod limits;
 pub mod lines;
 pub mod pool;
+pub mod read_ahead;
 pub mod scan;
 pub mod search;
 pub mod source;

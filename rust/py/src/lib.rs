@@ -110,6 +110,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reading::image_size, module)?)?;
     module.add_class::<reading::Query>()?;
     module.add_class::<reading::RecordStream>()?;
+    module.add_class::<reading::LaidOutStream>()?;
     module.add_class::<store::Store>()?;
     module.add_class::<store::StoredContent>()?;
     filesystem::add_to(module)

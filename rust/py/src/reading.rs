@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use recover_fast_core::pool::{Progress, locked};
+use recover_fast_core::read_ahead::ReadAhead;
 use recover_fast_core::tuning::Tuning;
 use recover_fast_core::vector::Level;
 use recover_fast_core::{image, search, stream};
@@ -82,13 +83,39 @@ impl RecordStream {
         Some((PyBytes::new(py, &batch.lines), batch.numbers))
     }
 
-    fn take_layout<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let packed = rmp_serde::to_vec_named(&locked(&self.0).take_layout()).map_err(invalid)?;
+    fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let packed = rmp_serde::to_vec_named(&locked(&self.0).reading()).map_err(invalid)?;
         Ok(PyBytes::new(py, &packed))
+    }
+}
+
+/// A batch's lines, its record numbers and its packed layout.
+type LaidOutBatch<'py> = (Bound<'py, PyBytes>, Vec<u64>, Bound<'py, PyBytes>);
+
+#[pyclass(frozen)]
+pub struct LaidOutStream(Mutex<ReadAhead>);
+
+#[pymethods]
+impl LaidOutStream {
+    #[new]
+    fn new(path: PathBuf, request: &[u8]) -> PyResult<Self> {
+        let request = rmp_serde::from_slice(request).map_err(invalid)?;
+        let stream = stream::RecordStream::open(&path, &request, None, Tuning::default());
+        let ahead = stream.map(Box::new).and_then(ReadAhead::new);
+        Ok(Self(Mutex::new(ahead.map_err(with_errno)?)))
+    }
+
+    fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<LaidOutBatch<'py>>> {
+        let Some((batch, layout)) = py.detach(|| locked(&self.0).next_batch()) else {
+            return Ok(None);
+        };
+        let layout = rmp_serde::to_vec_named(&layout).map_err(invalid)?;
+        let (lines, layout) = (PyBytes::new(py, &batch.lines), PyBytes::new(py, &layout));
+        Ok(Some((lines, batch.numbers, layout)))
     }
 
     fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let packed = rmp_serde::to_vec_named(&locked(&self.0).reading()).map_err(invalid)?;
+        let packed = rmp_serde::to_vec_named(locked(&self.0).reading()).map_err(invalid)?;
         Ok(PyBytes::new(py, &packed))
     }
 }

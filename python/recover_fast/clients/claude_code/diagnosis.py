@@ -9,6 +9,7 @@ import msgspec
 from recover_fast.clients.claude_code import ClaudeFacts, cures, problems
 from recover_fast.clients.claude_code.chain import NONE, Role
 from recover_fast.clients.claude_code.outline import Outline
+from recover_fast.clients.claude_code.screening import has_early_sidechain
 from recover_fast.clients.claude_code.survey import Survey
 from recover_fast.clients.mender import Wishes
 from recover_fast.clients.reading import ReadContext
@@ -50,7 +51,7 @@ class _Diagnosis:
                 cures.followed_by_unknown_outcomes, own_uuid=self._answer_uuid(node), call_ids=calls
             )
             self._treatment.change(self._chain.numbers[node], answer)
-        if wishes.unhide and not self._is_subagent and 1 in self._chain.asides:
+        if wishes.unhide and not self._is_subagent and has_early_sidechain(self._treatment.path):
             self._move_subagents_out()
 
     def _mend_links(self) -> None:

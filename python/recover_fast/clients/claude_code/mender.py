@@ -1,6 +1,5 @@
 """Why Claude Code may not list a session, or may soon delete it, and where it belongs."""
 
-import contextlib
 import os
 import re
 import uuid
@@ -15,17 +14,18 @@ import msgspec
 from recover_fast.clients.claude_code import UUID, ClaudeCode, problems
 from recover_fast.clients.claude_code.places import project_folder_name
 from recover_fast.clients.claude_code.retention import retention
-from recover_fast.clients.claude_code.screening import ClaudeScreen
+from recover_fast.clients.claude_code.screening import ClaudeScreen, has_early_sidechain
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat, clean_up
 from recover_fast.clients.problems import MISSING_PROJECT, Problem
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Kind, Reading, Session, Transcript
-from recover_fast.system.files import read_chunks
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
     from recover_fast.clients.claude_code.registry import DesktopRegistry
+    from recover_fast.clients.reading import ReadContext
     from recover_fast.clients.treatment import Treatment
+    from recover_fast.clients.violations import Violation
     from recover_fast.system.journal import Plan
 
 _DESKTOP_ENTRYPOINT = "claude-desktop"
@@ -57,6 +57,11 @@ class ClaudeMender(Mender):
 
         return diagnose(path, wishes, self.settings)
 
+    def violations(self, path: str, context: "ReadContext") -> Iterator["Violation"]:
+        from recover_fast.clients.claude_code.validation import field_violations
+
+        return field_violations(path, context)
+
     def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
         facts, reading = self._facts[session.path], session.transcripts[0].reading
         yield from bloat(reading.bytes, facts.bytes_by_cause)
@@ -66,7 +71,7 @@ class ClaudeMender(Mender):
             yield problems.EMPTY
         if facts.entrypoints and facts.entrypoints[0] in problems.HEADLESS_ENTRYPOINTS:
             yield problems.HEADLESS
-        if True in facts.sidechain and _has_early_sidechain(session.path):
+        if True in facts.sidechain and has_early_sidechain(session.path):
             yield problems.EARLY_SIDECHAIN
         if cwd := self._project(session):
             yield from self._in_project(session, cwd, named=named)
@@ -193,10 +198,3 @@ class ClaudeMender(Mender):
             git_branch=session.transcripts[0].branch,
         )
         self._desktop.register(plan, entry)
-
-
-def _has_early_sidechain(path: str) -> bool:
-    with contextlib.suppress(OSError):
-        start = b"".join(read_chunks(path, problems.PICKER_BYTES))
-        return re.search(rb'"isSidechain": ?true', start) is not None
-    return False

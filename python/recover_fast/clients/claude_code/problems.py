@@ -7,6 +7,7 @@ SHORTEST_SIGNATURE = 40
 """Whole signatures are several times as long."""
 PICKER_BYTES = 64 << 10
 HEADLESS_ENTRYPOINTS = ("sdk-cli", "sdk-ts", "sdk-py")
+FOREIGN_BLOCKS = ("input_text", "output_text", "input_image")
 CHAIN_TYPES = ("assistant", "user", "attachment", "progress", "system")
 """To the client, a parent of any other type is missing."""
 

@@ -1,5 +1,7 @@
 """What the scanner collects so that only a file which may be faulty is read record by record."""
 
+import contextlib
+import re
 from typing import Annotated
 
 from recover_fast.clients.claude_code import TOOL_USE, ClaudeFacts, problems
@@ -13,6 +15,7 @@ from recover_fast.system.audits import (
     shorter_than,
     weight,
 )
+from recover_fast.system.files import read_chunks
 from recover_fast.system.folds import count, first, ids, present, starts_with, where
 
 _BLOCK = "message.content[]"
@@ -51,6 +54,7 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
         int, count(shorter_than(f"{_BLOCK}.signature", problems.SHORTEST_SIGNATURE))
     ]
     empty_texts: Annotated[int, count(~present(f"{_BLOCK}.text"), where(f"{_BLOCK}.type", "text"))]
+    foreign_blocks: Annotated[int, count(where(f"{_BLOCK}.type", *problems.FOREIGN_BLOCKS))]
     image_side: Annotated[int, longest_image_side(present(f"{_BLOCK}.source"))]
     result_image_side: Annotated[int, longest_image_side(is_array(f"{_BLOCK}.content"))]
     progress_bytes: Annotated[int, weight(where("type", "progress"))]
@@ -72,6 +76,7 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
             or self.unsigned
             or self.cut_signatures
             or self.empty_texts
+            or self.foreign_blocks
             or max(self.image_side, self.result_image_side) > problems.LONGEST_IMAGE_SIDE
         )
 
@@ -83,3 +88,10 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
             "pasted images": self.image_bytes,
             "tool results": self.result_bytes,
         }
+
+
+def has_early_sidechain(path: str) -> bool:
+    with contextlib.suppress(OSError):
+        start = b"".join(read_chunks(path, problems.PICKER_BYTES))
+        return re.search(rb'"isSidechain": ?true', start) is not None
+    return False

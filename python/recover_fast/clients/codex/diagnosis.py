@@ -54,6 +54,7 @@ class _Record(_Envelope, gc=False):
 
 _RECORD = msgspec.json.Decoder(_Record)
 _ENVELOPE = msgspec.json.Decoder(_Envelope)
+_LOSSLESS = msgspec.json.Decoder(float_hook=lambda digits: Raw(digits.encode()))
 _ITEM = msgspec.json.Decoder(Payload)
 
 
@@ -119,7 +120,7 @@ class Diagnosis:
             return
         line = treatment.current(number)
         is_models = payload.role == "assistant" or (payload.type or "").endswith("_call")
-        item = msgspec.json.decode(fields_of(line)["payload"])
+        item = _LOSSLESS.decode(fields_of(line)["payload"])
         items = item.get("replacement_history") if record.type == "compacted" else [item]
         if isinstance(items, list) and any(map(_is_encrypted, items)):
             treatment.note(problems.ENCRYPTED_REASONING, number)
@@ -135,7 +136,7 @@ class Diagnosis:
             treatment.note(problems.MISSING_TIMESTAMP, untimed)
             treatment.change(untimed, partial(with_fields, timestamp=before or time))
         number, original = self._header or (None, None)
-        envelope = msgspec.json.decode(original) if original else self._new_header(first, time)
+        envelope = _LOSSLESS.decode(original) if original else self._new_header(first, time)
         envelope["timestamp"] = envelope.get("timestamp") or time
         header = envelope["payload"]
         if original:
@@ -147,7 +148,7 @@ class Diagnosis:
             del header[key]
         if header.get("history_mode") == PAGINATED:
             self._mend_ordinals(envelope, first, number)
-        if number != 0 or envelope != msgspec.json.decode(original or b"null"):
+        if number != 0 or envelope != _LOSSLESS.decode(original or b"null"):
             treatment.head = msgspec.json.encode(envelope) + b"\n"
             if number is not None:
                 treatment.change(number, drop)

@@ -30,7 +30,9 @@ from recover_fast.system.journal import Plan, Value
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
+    from recover_fast.clients.reading import ReadContext
     from recover_fast.clients.treatment import Treatment
+    from recover_fast.clients.violations import Violation
 
 
 class _Home:
@@ -154,6 +156,11 @@ class CodexMender(Mender):
         home = self._home(path).path
         name = rollout_id(path) or os.path.basename(super().own_folder(path))
         return os.path.join(home, "repairs", name) if home else super().own_folder(path)
+
+    def violations(self, path: str, context: "ReadContext") -> Iterator["Violation"]:
+        from recover_fast.clients.codex.validation import field_violations
+
+        return field_violations(path, context)
 
     def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
         facts, home = self._facts[session.path], self._home(session.path)

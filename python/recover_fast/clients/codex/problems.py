@@ -12,6 +12,8 @@ from recover_fast.clients.problems import (
 )
 
 LISTED_SOURCES = ("cli", "vscode")
+FOREIGN_PARTS = ("text", "image", "tool_use", "tool_result", "thinking")
+"""Codex drops a whole message for one part that it does not know. Its own set keeps growing."""
 HEADER_FIELDS = ("timestamp", "cwd", "originator", "cli_version")
 """Besides its id. Without any one of them the thread is neither listed nor resumed."""
 

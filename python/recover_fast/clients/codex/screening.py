@@ -4,9 +4,9 @@ from typing import Annotated
 
 from recover_fast.clients.codex import HEADER, RESPONSE_ITEM, CodexFacts
 from recover_fast.clients.codex.forks import BASE_ID, BASE_OFFSET, BASE_ORDINAL
-from recover_fast.clients.codex.problems import HEADER_FIELDS
+from recover_fast.clients.codex.problems import FOREIGN_PARTS, HEADER_FIELDS
 from recover_fast.system.audits import irregular, setbacks, weight
-from recover_fast.system.folds import Expect, count, first, last, present, where
+from recover_fast.system.folds import Expect, count, first, last, present, starts_with, where
 
 PAGINATED = "paginated"
 _OUTPUT = where("payload.type", "function_call_output", "custom_tool_call_output")
@@ -40,6 +40,10 @@ class CodexScreen(CodexFacts, frozen=True):
     first_ordinal: Annotated[int | None, first("ordinal", expect=Expect.INTEGER)]
     answers: Annotated[int, count(where("payload.role", "assistant"), RESPONSE_ITEM)]
     encrypted: Annotated[int, count(present("payload.encrypted_content"))]
+    foreign_parts: Annotated[int, count(where("payload.content[].type", *FOREIGN_PARTS))]
+    bare_arguments: Annotated[
+        int, count(where("payload.type", "function_call"), ~starts_with("payload.arguments", "{"))
+    ]
     compacted_bytes: Annotated[int, weight(where("type", "compacted"))]
     message_bytes: Annotated[int, weight(where("payload.role", "user"))]
     output_bytes: Annotated[int, weight(_OUTPUT)]
@@ -51,6 +55,8 @@ class CodexScreen(CodexFacts, frozen=True):
             or self.first_type != "session_meta"
             or self.untyped
             or self.untimed
+            or self.foreign_parts
+            or self.bare_arguments
             or self.whole_headers < self.headers
             or (self.thread_id or "").lower() != thread_id
             or (self.history_mode == PAGINATED and (self.unnumbered or self.setbacks))
