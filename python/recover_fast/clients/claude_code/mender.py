@@ -2,7 +2,6 @@
 
 import os
 import re
-import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from recover_fast.system.journal import Plan
 
 _DESKTOP_ENTRYPOINT = "claude-desktop"
+_is_uuid = re.compile(UUID).fullmatch
 _folder_name = cache(project_folder_name)
 
 
@@ -101,7 +101,7 @@ class ClaudeMender(Mender):
         return self._facts[session.path].relocated_cwd or session.cwd
 
     def _is_in_place(self, path: str) -> bool:
-        return os.path.dirname(os.path.dirname(path)) == self._root
+        return path.rsplit(os.sep, 2)[0] == self._root
 
     def _path_in(self, cwd: str, session_id: str) -> str:
         folder = self._resolved(os.path.join(self._root, _folder_name(self._resolved(cwd))))
@@ -109,11 +109,10 @@ class ClaudeMender(Mender):
 
     def _proper_path(self, session: Session, cwd: str) -> str | None:
         """Where the session should be, if it is in no folder of a project that it ran in."""
-        if not self._is_in_place(session.path) or not re.fullmatch(UUID, session.id):
+        if not self._is_in_place(session.path) or not _is_uuid(session.id):
             return None
         for each in session.transcripts[0].cwds:
-            as_written = os.path.join(self._root, _folder_name(each), f"{session.id}.jsonl")
-            if session.path == as_written:
+            if session.path.endswith(f"{os.sep}{_folder_name(each)}{os.sep}{session.id}.jsonl"):
                 return None
             if self.is_folder(each) and os.path.lexists(self._path_in(each, session.id)):
                 return None
@@ -145,6 +144,8 @@ class ClaudeMender(Mender):
         return DesktopRegistry(self.settings)
 
     def place(self, plan: "Plan", case: Case) -> Destination:
+        import uuid
+
         session, wishes, treatment = case.session, case.wishes, case.treatment
         cwd = wishes.move_to or self._project(session) or ""
         session_id = str(uuid.uuid4()) if wishes.copy else session.id
@@ -171,7 +172,7 @@ class ClaudeMender(Mender):
         moves = {session.path: target}
         if os.path.isdir(self.own_folder(session.path)):
             moves[self.own_folder(session.path)] = self.own_folder(target)
-        if not re.fullmatch(UUID, session.id) or any(map(os.path.lexists, moves.values())):
+        if not _is_uuid(session.id) or any(map(os.path.lexists, moves.values())):
             raise RecoverFastError(
                 "output_exists",
                 f"{session.path} cannot be moved to {target}: that name is taken or not valid.",

@@ -3,9 +3,9 @@
 import contextlib
 import os
 import re
-import tomllib
 from datetime import UTC, datetime
 
+import msgspec
 from msgspec import Struct
 
 from recover_fast.clients.codex import FOLDERS, home_of, rollout_id
@@ -73,7 +73,7 @@ def configured_provider(home: str) -> str:
     """The provider whose threads the picker shows. Nothing else of the config is used."""
     with contextlib.suppress(OSError, ValueError, RecursionError, AttributeError):
         data = read_regular(os.path.realpath(os.path.join(home, "config.toml")), MIB).data
-        config = tomllib.loads(data.decode("utf-8-sig"))
+        config = msgspec.toml.decode(data.decode("utf-8-sig"))
         profile = config.get("profiles", {}).get(str(config.get("profile")), {})
         return str(profile.get("model_provider") or config.get("model_provider", DEFAULT_PROVIDER))
     return DEFAULT_PROVIDER
