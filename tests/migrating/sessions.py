@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from recover_fast import open_session
+from recover_fast.clients.claude_code.places import project_folder_name
 from tests.support import jsonl, write
 
 CLAUDE_ID = "c1a0de00-0000-4000-8000-000000000001"
@@ -58,7 +59,8 @@ def claude_session(home, cwd, *records, title=None, session_id=CLAUDE_ID):
     ]
     if title:
         lines.append({"type": "custom-title", "customTitle": title, "sessionId": session_id})
-    return write(home / f".claude/projects/-project/{session_id}.jsonl", jsonl(*lines))
+    folder = home / ".claude/projects" / project_folder_name(str(cwd))
+    return write(folder / f"{session_id}.jsonl", jsonl(*lines))
 
 
 def item(kind, **payload):
@@ -117,7 +119,15 @@ def outline_of(session):
 
 def codex_index(home):
     (home / ".codex").mkdir(exist_ok=True)
-    required = ["rollout_path", "created_at", "updated_at", "source", "model_provider", "cwd", "title"]
+    required = [
+        "rollout_path",
+        "created_at",
+        "updated_at",
+        "source",
+        "model_provider",
+        "cwd",
+        "title",
+    ]
     columns = ", ".join(f"{name} NOT NULL" for name in required)
     with closing(sqlite3.connect(path := home / ".codex/state_5.sqlite")) as database:
         database.execute(f"CREATE TABLE threads (id PRIMARY KEY, {columns}, name, preview)")

@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct, field
 
 from recover_fast.clients.edits import Delete, Move, Patch, Replace, Run, Write
+from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.model import Client, Event, Image
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
@@ -95,27 +96,6 @@ class Tally(Struct):
     carried: Counter[str] = field(default_factory=Counter)
     changed: Counter[str] = field(default_factory=Counter)
     dropped: Counter[str] = field(default_factory=Counter)
-
-
-class Fingerprint:
-    """Sums up entries in order, so that those written and those read back can be compared."""
-
-    def __init__(self) -> None:
-        self.value = 0
-
-    def add(self, *entry: object) -> None:
-        self.value = hash((self.value, entry))
-
-
-class Violation(Struct, frozen=True, gc=False):
-    """A record that breaks a rule of its client or of the model's API."""
-
-    code: str
-    record: int
-    """Counted from 1."""
-    path: str
-    """A JSON pointer into the record."""
-    message: str
 
 
 class Target(ABC):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from datetime import UTC, datetime
 
 from recover_fast.clients.writing import Heading, Target
 from recover_fast.errors import RecoverFastError
@@ -12,6 +13,8 @@ from recover_fast.system.text import printable
 
 _TITLE_CHARACTERS = 80
 _PROMPT_CHARACTERS = 1_000
+_EARLIEST, _LATEST = datetime(1971, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+"""Ids, file names and indexes can hold any time between these."""
 
 
 def heading_of(
@@ -22,14 +25,17 @@ def heading_of(
     identity = "\0".join((source.client, source.id, origin.revision, target.program, cwd))
     seed = hashlib.sha256(os.fsencode(identity)).digest()[:16]
     title = _title(origin.title or "", first_prompt) or f"Moved from {source.client}"
+    created_at, updated_at = (
+        min(max(t, _EARLIEST), _LATEST) for t in (origin.created_at, origin.updated_at)
+    )
     return Heading(
-        id=target.new_id(seed, origin.created_at),
+        id=target.new_id(seed, created_at),
         title=title,
         first_prompt=first_prompt.strip()[:_PROMPT_CHARACTERS] or title,
         cwd=cwd,
         git_branch=None if origin.git_branch == "HEAD" else origin.git_branch or None,
-        created_at=origin.created_at,
-        updated_at=origin.updated_at,
+        created_at=created_at,
+        updated_at=updated_at,
         claude_model=claude_model,
     )
 

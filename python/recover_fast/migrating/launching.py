@@ -9,6 +9,7 @@ from recover_fast.clients.writing import ImporterTarget
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.moving import Migration
 from recover_fast.migrating.targets import target_class
+from recover_fast.system.git import trusted_path
 from recover_fast.system.text import printable
 
 
@@ -21,7 +22,7 @@ def run_importer(migration: Migration) -> Migration:
         done = subprocess.run(
             argv,
             cwd=migration.cwd,
-            env={**os.environ, "PWD": migration.cwd},
+            env={**os.environ, "PATH": trusted_path(), "PWD": migration.cwd},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )

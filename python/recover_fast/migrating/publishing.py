@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from recover_fast.clients.writing import Fingerprint, NativeTarget, Target
+from recover_fast.clients.violations import Fingerprint
+from recover_fast.clients.writing import NativeTarget, Target
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.files import read_chunks, stamp_of
 from recover_fast.system.journal import Plan

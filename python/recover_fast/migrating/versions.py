@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from recover_fast.clients.resuming import PROGRAMS
 from recover_fast.model import Client
+from recover_fast.system.git import trusted_path
 from recover_fast.system.settings import Settings
 
 _SECONDS = 20
@@ -41,7 +42,7 @@ def installed_clients(*, settings: Settings | None = None) -> list[InstalledClie
     homes = _homes(settings or Settings.load())
 
     def look_at(client: Client) -> InstalledClient:
-        program = shutil.which(PROGRAMS[client])
+        program = shutil.which(PROGRAMS[client], path=trusted_path())
         version = _version_of(program) if program else None
         tested = TESTED[client]
         return InstalledClient(

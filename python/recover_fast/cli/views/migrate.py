@@ -15,6 +15,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import shell_command
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating import InstalledClient, Migration, Packed, run_importer
+from recover_fast.system.git import trusted_path
 
 if TYPE_CHECKING:
     from recover_fast.recovery import Checkup
@@ -73,8 +74,8 @@ def show_migration(migration: Migration, out: Output) -> None:
 
 def open_migration(migration: Migration, out: Output) -> None:
     """Import the session if need be, then run the client on it until the user leaves."""
-    program = migration.resume_argv[0]
-    obstacle = None if shutil.which(program) else f"{program} is not on the PATH"
+    program = shutil.which(name := migration.resume_argv[0], path=trusted_path())
+    obstacle = None if program else f"{name} is not on the PATH"
     obstacle = obstacle if os.path.isdir(migration.cwd) else f"there is no folder {migration.cwd}"
     if obstacle:
         out.warning(f"The session was written but cannot be opened: {obstacle}.")
@@ -89,6 +90,7 @@ def open_migration(migration: Migration, out: Output) -> None:
     environment = {**os.environ, **migration.environment, "PWD": migration.cwd}
     client = subprocess.Popen(
         migration.resume_argv,
+        executable=program,
         cwd=migration.cwd,
         env=environment,
         stdout=sys.stderr if out.as_json else None,

@@ -93,7 +93,7 @@ class _Reader:
 
     def _of_reply(self, block: Block, time: datetime | None) -> Event | None:
         match block.type:
-            case "text":
+            case "text" | "output_text":
                 return Event(EventKind.ASSISTANT, time, block.text) if block.text else None
             case "thinking" | "redacted_thinking":
                 self._context.unreadable["reasoning_encrypted"] += not block.thinking

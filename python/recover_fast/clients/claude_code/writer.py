@@ -9,8 +9,8 @@ from msgspec import Raw
 
 from recover_fast.clients.claude_code import calls, registry, validation
 from recover_fast.clients.claude_code.places import project_folder_name
+from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (
-    Fingerprint,
     NativeTarget,
     Prompt,
     Registration,
@@ -19,7 +19,6 @@ from recover_fast.clients.writing import (
     Step,
     Summary,
     ToolCall,
-    Violation,
     epoch_milliseconds,
     json_lines,
     time_text,

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from msgspec import UNSET, Struct
 
 from recover_fast.clients.codex import CodexFacts
+from recover_fast.clients.codex.problems import FOREIGN_PARTS
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.writing import Fingerprint, Violation
+from recover_fast.clients.violations import Fingerprint, Flaw, Violation
 from recover_fast.system.settings import Settings
 
-FOREIGN_PARTS = ("text", "image", "tool_use", "tool_result", "thinking")
-"""Codex drops a whole message for one part that it does not know. Its own set keeps growing."""
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
-
-Problem = tuple[str, str, str]
-"""A code, a JSON pointer and a message."""
+_ORPHAN = "Resume leaves this result out: it answers no call."
+_UNANSWERED = "This call has no result, so resume tells the model that it was aborted."
 
 
 class _Part(Struct, gc=False):
@@ -43,19 +41,20 @@ class _Record(Struct, gc=False):
     payload: _Payload | None = None
 
 
-def field_violations(path: str, thread_id: str, context: ReadContext) -> Iterator[Violation]:
+def field_violations(path: str, context: ReadContext) -> Iterator[Violation]:
     """Of any rollout: the fields that the client or the API cannot use, and calls left unpaired."""
-    return _violations(path, thread_id, context, None)
+    return _violations(path, None, context, None)
 
 
 def read_back(
     path: str, thread_id: str, entries: Fingerprint, settings: Settings
 ) -> Iterator[Violation]:
+    """Of a rollout that we wrote: those, and any fault in its header."""
     return _violations(path, thread_id, ReadContext(settings), entries)
 
 
 def _violations(
-    path: str, thread_id: str, context: ReadContext, entries: Fingerprint | None
+    path: str, thread_id: str | None, context: ReadContext, entries: Fingerprint | None
 ) -> Iterator[Violation]:
     waiting: dict[str | None, int] = {}
     has_header = False
@@ -63,42 +62,46 @@ def _violations(
         payload = record.payload
         if payload is None or record.type == "event_msg":
             continue
-        problems: list[Problem] = []
+        flaws: list[Flaw] = []
         if record.type == "response_item":
-            problems += _item_problems(payload)
+            flaws += _item_flaws(payload)
             if payload.type in _CALLS:
                 waiting[payload.call_id] = number + 1
             elif payload.type in _OUTPUTS and not waiting.pop(payload.call_id, None):
-                problems.append(("orphan_tool_result", "/payload/call_id", "A result has no call."))
-        elif record.type == "session_meta" and not has_header:
+                flaws.append(("orphan_tool_result", "/payload/call_id", _ORPHAN))
+        elif record.type == "session_meta" and thread_id and not has_header:
             has_header = True
-            problems += _header_problems(payload, number, thread_id)
+            flaws += _header_flaws(payload, number, thread_id)
         if entries is not None:
             _add_entries(entries, payload)
-        for code, pointer, text in problems:
+        for code, pointer, text in flaws:
             yield Violation(code, number + 1, pointer, text)
     for number in waiting.values():
-        yield Violation("unanswered_tool_call", number, "/payload/call_id", "A call has no result.")
+        yield Violation("unanswered_tool_call", number, "/payload/call_id", _UNANSWERED)
 
 
-def _header_problems(header: _Payload, number: int, thread_id: str) -> Iterator[Problem]:
+def _header_flaws(header: _Payload, number: int, thread_id: str) -> Iterator[Flaw]:
     if number:
         yield "codex_header_not_first", "/type", "The header is not the first record."
     if (header.id or "").lower() != thread_id:
         yield "codex_id_mismatch", "/payload/id", "The header's id is not that in the file's name."
 
 
-def _item_problems(item: _Payload) -> Iterator[Problem]:
+def _item_flaws(item: _Payload) -> Iterator[Flaw]:
     if item.type == "message" and isinstance(item.content, list):
         for index, part in enumerate(item.content):
             if part.type is None or part.type in FOREIGN_PARTS:
                 pointer = f"/payload/content/{index}/type"
-                yield "codex_unknown_content", pointer, "Codex drops a message with this part."
+                yield (
+                    "codex_unknown_content",
+                    pointer,
+                    "Resume drops this message: Codex does not know this part.",
+                )
     elif item.type in ("function_call", "custom_tool_call"):
         if not item.name:
-            yield "tool_name_empty", "/payload/name", "A tool call has no name."
+            yield "tool_name_empty", "/payload/name", "The API refuses a call with no name."
         if item.type == "function_call" and not isinstance(item.arguments, str):
-            text = "Codex drops a call whose arguments are not a string."
+            text = "Resume drops this call: its arguments are not a string."
             yield "codex_arguments_not_string", "/payload/arguments", text
 
 

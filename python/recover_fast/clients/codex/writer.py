@@ -17,8 +17,8 @@ from recover_fast.clients.codex import FOLDERS, screen, validation
 from recover_fast.clients.codex.forks import Forks
 from recover_fast.clients.codex.index import DisplayCache, Index, Thread, configured_provider
 from recover_fast.clients.codex.records import FAILURE_MARK
+from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (
-    Fingerprint,
     NativeTarget,
     Prompt,
     Registration,
@@ -26,7 +26,6 @@ from recover_fast.clients.writing import (
     Result,
     Step,
     ToolCall,
-    Violation,
     as_object,
     epoch_milliseconds,
     image_url,
@@ -60,7 +59,7 @@ class CodexTarget(NativeTarget):
     def new_id(seed: bytes, created_at: datetime) -> str:
         """A UUIDv7."""
         rest = uuid.UUID(bytes=seed, version=4).hex[13:]
-        return str(uuid.UUID(f"{max(epoch_milliseconds(created_at), 0):012x}7{rest}"))
+        return str(uuid.UUID(f"{epoch_milliseconds(created_at):012x}7{rest}"))
 
     @cached_property
     def _provider(self) -> str:
