@@ -94,7 +94,7 @@ class Claude:
         call_id = self.call("Bash", command=command)
         code, output = self.world.shell(command, self.cwd)
         text = f"Exit code {code}\n{output}" if code else output.strip()
-        self.answer(call_id, text, failed=bool(code))
+        self.answer(call_id, text, {"stdout": text, "stderr": ""}, failed=bool(code))
 
     def write(self, name, text):
         path = self.world.project / name

@@ -4,6 +4,7 @@ import shlex
 import shutil
 
 from tests.rebuilding.agents import Claude, Codex
+from tests.recovery.terminal import on_terminal
 from tests.support import unchanged, write
 
 
@@ -22,6 +23,25 @@ def test_the_suggested_command_brings_a_lost_folder_back(world, cli, tmp_path):
     assert (tmp_path / "rebuilt/src/a b.py").read_text() == "one\n"
     refusal = cli.json("files", *options, "--output", tmp_path / "rebuilt", code=2)
     assert refusal["error"] == "output_exists"
+    listing = cli.run("files", *options, cwd=tmp_path).stdout
+    assert "Wrote 1 file" in cli.run(*suggested(listing, "--output"), cwd=tmp_path).stdout
+
+
+def test_a_file_can_be_named_in_full_and_a_glob_that_fits_none_says_so(world, cli):
+    Claude(world).write("src/a.py", "one\n")
+    options = world.save()
+    assert len(cli.json("files", world.project / "src/a.py", *options)["files"]) == 1
+    assert "No file that fits *.rs" in cli.run("files", "*.rs", *options).stdout
+
+
+def test_a_terminal_gets_each_reason_once_below_the_table(world):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.write("b.py", "two\n")
+    agent.run("perl -e 1")
+    lines = on_terminal("files", *world.save())
+    assert [line.split()[-1] for line in lines[1:3]] == ["[1]", "[1]"]
+    assert lines.count("  [1] may have been changed by `perl -e 1`") == 1
 
 
 def test_files_that_an_agent_deleted_are_offered(world, cli, tmp_path):

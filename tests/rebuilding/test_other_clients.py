@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import jsonl, write
 
 TIME, MILLISECONDS = "2026-03-01T10:00:00Z", 1772359200000
@@ -48,6 +50,34 @@ def test_cline(cli, home, tmp_path):
     write(folder / "s1.json", json.dumps(manifest))
     write(folder / "s1.messages.json", json.dumps({"sessionId": "s1", "messages": messages}))
     assert rebuilt(cli, tmp_path) == ("exact", "1\ntwo\n")
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [
+        ('Saved.\n<final_file_content path="a.py">\n1\nTWO\n\n</final_file_content>', "1\nTWO\n"),
+        ("The content was successfully saved to a.py.", "1\ntwo\n"),
+        ("The user denied this operation.", "one\ntwo\n"),
+        ("The tool execution failed with the following error:", "one\ntwo\n"),
+    ],
+)
+def test_a_cline_task_whose_editor_formats_and_trims(cli, home, tmp_path, said, text):
+    saved = '<final_file_content path="a.py">\none\ntwo\n\n</final_file_content>'
+    diff = "------- SEARCH\none\n=======\n1\n+++++++ REPLACE"
+    calls = [
+        ("write_to_file", "<content>\none\ntwo\n</content>", saved),
+        ("replace_in_file", f"<diff>\n{diff}\n</diff>", said),
+    ]
+    turns = [("user", "<task>\nGo.\n</task>")]
+    for tool, body, result in calls:
+        turns.append(("assistant", f"<{tool}>\n<path>a.py</path>\n{body}\n</{tool}>"))
+        turns.append(("user", f"[{tool} for 'a.py'] Result:\n{result}"))
+    messages = [{"role": role, "content": [{"type": "text", "text": t}]} for role, t in turns]
+    entry = {"id": str(MILLISECONDS), "ts": MILLISECONDS, "cwdOnTaskInitialization": "/src/app"}
+    folder = home / ".cline/data"
+    write(folder / "state/taskHistory.json", json.dumps([entry]))
+    write(folder / f"tasks/{MILLISECONDS}/api_conversation_history.json", json.dumps(messages))
+    assert rebuilt(cli, tmp_path) == ("doubtful", text)
 
 
 def test_copilot_chat_whose_edits_can_be_discarded_unrecorded(cli, home, tmp_path):

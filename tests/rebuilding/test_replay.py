@@ -1,6 +1,7 @@
 """What makes a file exact, and what takes that away."""
 
 import shutil
+import uuid
 
 import pytest
 
@@ -41,6 +42,55 @@ def test_an_unknown_command_is_named_until_the_file_is_seen_again(world):
     assert (files["a.py"].exact, files["a.py"].content) == (True, b"1\n")
     assert files["b.py"].reason == "may have been changed by `perl -pi -e s/one/1/ a.py`"
     assert files["b.py"].content == b"two\n"
+
+
+def test_the_reason_names_the_command_to_blame_not_the_start_of_its_script(world):
+    agent = Claude(world)
+    agent.run("cat > a.py <<'EOF'\none\nEOF\ncd . && perl -e 1 2>&1 | tail -5")
+    agent.run("perl -e 2")
+    assert world.rebuilt()["a.py"].reason == "may have been changed by `perl -e 1` or 1 later step"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls -la && git status --short; git diff | head -20",
+        "find . -name '*.py' | xargs -n 1 grep -c one",
+        "find . -name '*.py' -exec wc -l {} +",
+        "awk -F: 'NR>=1 {print $1}' a.py | sort | uniq -c",
+        "sed -n '1,2p;5,9p' a.py",
+        "timeout 5 tail a.py; env | wc -l; git --version",
+        "git add a.py && git reset -q && git restore --staged a.py",
+    ],
+)
+def test_looking_around_casts_no_doubt(world, command):
+    write(world.project / "a.py", "old\n")
+    world.commit()
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.run(command)
+    assert world.rebuilt()["a.py"].exact
+
+
+def test_git_mv_is_followed(world):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    world.commit()
+    agent.run("git mv a.py b.py")
+    assert {n: (f.exact, f.content) for n, f in world.rebuilt().items()} == {
+        "b.py": (True, b"one\n")
+    }
+
+
+def test_what_cat_showed_claude_code_corrects_the_text_but_may_lack_its_ends(world):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.run("cat a.py")
+    assert world.rebuilt()["a.py"].exact
+    write(world.project / "a.py", "by hand\n")
+    agent.run("cat a.py")
+    file = world.rebuilt()["a.py"]
+    assert (file.state, file.content) == ("doubtful", b"by hand\n")
 
 
 def test_failed_and_refused_calls_change_nothing(world):
@@ -95,7 +145,7 @@ def test_crlf_is_kept_or_doubted_wherever_anything_shows_it(world, witness):
     if witness == "backup":
         agent.back_up("a.py")
     if witness == "sibling":
-        agent.write("b.py", "x\r\n")
+        agent.write("b.js", "x\r\n")
     agent.read("a.py")
     agent.edit("a.py", "two", "2\n3", keeps_original=True)
     if witness != "disk":
@@ -104,6 +154,44 @@ def test_crlf_is_kept_or_doubted_wherever_anything_shows_it(world, witness):
     assert file.line_ends_assumed == (witness in ("sibling", None))
     assert file.exact == (witness not in ("git", "sibling"))
     assert file.line_ends_assumed or file.content == b"one\r\n2\r\n3\r\n"
+
+
+def test_lf_is_not_assumed_for_a_kind_of_file_that_often_has_crlf(world, cli):
+    agent = Claude(world)
+    agent.write("data.csv", "x\r\n")
+    for name, text in (("run.bat", "one\r\n"), ("a.py", "one\n")):
+        write(world.project / name, text)
+        agent.read(name)
+        (world.project / name).unlink()
+    files = world.rebuilt()
+    assert (files["run.bat"].exact, files["a.py"].exact) == (False, True)
+    assert not cli.json("files", "--history", "run.bat", *world.save())["versions"][0]["exact"]
+
+
+@pytest.mark.parametrize(
+    "patches",
+    [["-mine\n+MINE"], ["-one\n+1", "-1\n+one"]],
+    ids=["does not fit Git's text", "is taken back"],
+)
+def test_what_a_bad_checkout_left_on_the_disk_confirms_nothing(world, patches):
+    write(world.project / "a.py", "one\n")
+    agent = Codex(world, world.commit())
+    for patch in patches:
+        agent.patch(f"*** Update File: a.py\n@@\n{patch}")
+    file = world.rebuilt()["a.py"]
+    assert (file.disk, file.state) == ("same", "doubtful")
+
+
+@pytest.mark.parametrize(("first", "state"), [("1", "doubtful"), ("uncommitted", "partial")])
+def test_git_completes_a_file_that_was_read_in_part_if_the_two_agree(world, first, state):
+    write(world.project / "a.py", "1\n2\n3\n4\n5\n6\n")
+    agent = Codex(world, world.commit())
+    write(world.project / "a.py", f"{first}\n2\n3\n4\n5\n6\n")
+    agent.run("sed -n '1,3p' a.py")
+    agent.edit("a.py", "2", "two")
+    world.shell("git checkout -q .")
+    file = world.rebuilt()["a.py"]
+    assert (file.state, file.content == b"1\ntwo\n3\n4\n5\n6\n") == (state, first == "1")
 
 
 def test_a_patch_starts_from_git_but_uncommitted_work_cannot_be_ruled_out(world):
@@ -116,7 +204,8 @@ def test_a_patch_starts_from_git_but_uncommitted_work_cannot_be_ruled_out(world)
 
 
 @pytest.mark.parametrize(("status", "exact"), [("(clean)", True), (" M a.py", False)])
-def test_a_recorded_git_status_settles_it(world, status, exact):
+@pytest.mark.parametrize("look", [None, "part", "cat"])
+def test_a_recorded_git_status_settles_it(world, status, exact, look):
     write(world.project / "a.py", "one\ntwo\n")
     commit = world.commit()[:7]
     agent = Claude(world)
@@ -124,6 +213,8 @@ def test_a_recorded_git_status_settles_it(world, status, exact):
         "<system-reminder>This is the git status at the start of the conversation.\n\n"
         f"Status:\n{status}\n\nRecent commits:\n{commit} A\n</system-reminder>"
     )
+    if look:
+        agent.read("a.py", 1, 1) if look == "part" else agent.run("cat a.py")
     agent.run("echo three >> a.py")
     (world.project / "a.py").unlink()
     file = world.rebuilt()["a.py"]
@@ -149,6 +240,13 @@ def _unknown_tool(agent):
 
 def _lost_subagent(agent):
     agent.answer(agent.call("Agent", prompt="Tidy up."), details={"agentId": "a1b2"})
+
+
+def _lost_session(agent):
+    agent.world.tick()
+    typed = {"display": "Rename it all.", "timestamp": int(agent.world.now.timestamp() * 1000)}
+    place = {"project": str(agent.cwd), "sessionId": str(uuid.uuid4())}
+    write(agent.world.home / ".claude/history.jsonl", jsonl(typed | place))
 
 
 def _typed_command(agent):
@@ -206,6 +304,7 @@ def _endless_growth(agent):
     "happening",
     [
         *(_no_result, _unknown_tool, _lost_subagent, _typed_command, _formatter, _background),
+        _lost_session,
         *(_two_at_once, _link, _from_elsewhere, _from_above, _script_left_running, _endless_growth),
     ],
 )
@@ -215,6 +314,38 @@ def test_what_cannot_be_followed_takes_exact_away(world, happening):
     assert world.rebuilt()["a.py"].exact
     happening(agent)
     assert world.rebuilt()["a.py"].state == "doubtful"
+
+
+def test_a_lost_session_casts_no_doubt_on_what_came_after_it(world):
+    agent = Claude(world)
+    _lost_session(agent)
+    agent.write("a.py", "one\n")
+    assert world.rebuilt()["a.py"].exact
+
+
+def test_history_has_what_a_session_elsewhere_wrote(world, cli):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    Claude(world, cwd=world.project.with_name("other")).write("a.py", "two more\n")
+    agent.run("perl -e 1")
+    versions = cli.json("files", "--history", "a.py", *world.save())["versions"]
+    assert [version["bytes"] for version in versions] == [4, 9, 9]
+
+
+def test_no_version_is_exact_while_something_runs_in_the_background(world, cli):
+    _background(Claude(world))
+    versions = cli.json("files", "--history", "a.py", *world.save())["versions"]
+    assert [version["exact"] for version in versions] == [False]
+
+
+def test_a_lost_record_counts_at_a_time_before_its_session_ended(world, cli):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    before, at = len(agent.records), world.tick()
+    agent.say("Much later.")
+    options = world.save()
+    write(agent.path, jsonl(*agent.records[:before]) + b"{lost\n" + jsonl(*agent.records[before:]))
+    assert not cli.json("files", "--at", at, *options)["files"][0]["exact"]
 
 
 def test_work_on_another_project_casts_no_doubt(world):

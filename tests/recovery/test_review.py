@@ -137,6 +137,12 @@ def test_a_review_goes_on_where_it_was_killed_or_left(world, review, saved):
     assert built(review(("tax", "d"), *FINISH[1:])).readiness == "HANDOFF_READY"
 
 
+def test_q_quits_where_free_text_is_asked_for_too(world, review, saved):
+    world.main(prompt("Always use cents."))
+    review(("What was it about?", "t"), ("cents", "d"), ("achieve?", "q"))
+    assert "continuation" not in json.loads(saved.read_text())
+
+
 def test_nothing_is_approved_without_a_yes(world, review, saved):
     world.main(prompt("Always use cents."))
     review(("What was it about?", "q"))

@@ -129,5 +129,6 @@ def test_filters_and_ids_choose_and_the_suggested_command_keeps_them(world, cli)
 
 
 def test_with_nothing_lost_nothing_is_written(tmp_path, cli):
-    assert cli.json("salvage", "--output", tmp_path / "out") == {"sessions": [], "output": None}
+    answer = cli.json("salvage", "--output", tmp_path / "out")
+    assert answer == {"sessions": [], "output": None, "archived": []}
     assert not (tmp_path / "out").exists()

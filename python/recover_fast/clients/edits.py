@@ -63,6 +63,8 @@ class Write(Struct, gc=False):
     text: str
     verbatim: bool = True
     """False if the client may have turned CRLF into LF, or dropped a byte order mark."""
+    trimmed: bool = False
+    """The client's record leaves out white space at the ends."""
 
 
 class Replace(Struct, gc=False):
@@ -124,6 +126,8 @@ class Run(Struct, gc=False):
     output: str = ""
     verbatim: bool = False
     """`output` is all that the command printed, and nothing else."""
+    trimmed: bool = False
+    """Likewise, but for white space at its ends."""
 
 
 class Delegate(Struct, gc=False):

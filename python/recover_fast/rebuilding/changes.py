@@ -13,6 +13,7 @@ from recover_fast.clients.edits import (
     Touch,
     Write,
 )
+from recover_fast.rebuilding.known import TRIMMED
 from recover_fast.rebuilding.project import Project
 from recover_fast.rebuilding.workspace import Workspace
 
@@ -37,6 +38,7 @@ class Changes:
             self.touch(change.path, cwd)
         elif isinstance(change, Write):
             files.write_by_tool(path, change.text, verbatim=change.verbatim)
+            doubt = doubt or (TRIMMED if change.trimmed else None)
         elif isinstance(change, (Replace, Patch)):
             files.edit(path, change)
         else:
@@ -71,7 +73,7 @@ class Changes:
             if source in files.folders or source not in files.files:
                 files.add_folder(target)
         for path, content in list(files.copies(source, target)):
-            content.doubt = content.doubt or doubt
+            content.add_doubt(doubt)
             files.write(path, content)
         if files.is_linked(source) or any(link.startswith(f"{source}/") for link in files.links):
             files.links.add(target)
@@ -88,12 +90,12 @@ class Changes:
         for folder in (cwd, link, link and posixpath.dirname(link)):
             self.workspace.links.update(filter(None, (self.place(n, folder) for n in names)))
 
-    def touch(self, name: str | None, cwd: str | None) -> None:
+    def touch(self, name: str | None, cwd: str | None, by: str | None = None) -> None:
         """Doubt a file or folder, or everything if there is no telling which is meant."""
         if name and (path := self.place(name, cwd)):
             self.workspace.touch(path)
         elif self.reaches_project:
-            self.workspace.touch_all()
+            self.workspace.touch_all(by)
 
     def touch_matching(self, pattern: str, cwd: str | None) -> None:
         wild = next(at for at, character in enumerate(pattern) if character in "*?[")

@@ -15,8 +15,6 @@ from recover_fast.system.settings import Settings
 if TYPE_CHECKING:
     from recover_fast.system.git import Git
 
-FROM_GIT = "it starts from Git's copy, and nothing shows that it had no uncommitted changes"
-
 
 class Commits:
     def __init__(self, project: Project, settings: Settings) -> None:

@@ -1,6 +1,7 @@
 """The API: rebuild a project's files, list one file's versions, and write them out."""
 
 import errno
+import heapq
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
@@ -10,17 +11,14 @@ from msgspec import Struct
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session
-from recover_fast.rebuilding import results
+from recover_fast.rebuilding import outsiders, results
 from recover_fast.rebuilding.project import Project
 from recover_fast.rebuilding.replay import Observer, Replay, is_near
 from recover_fast.rebuilding.results import RebuiltFile, State
 from recover_fast.rebuilding.timeline import NEVER, Step, timeline
-from recover_fast.sessions import archived
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import every_session
-from recover_fast.sessions.mentions import may_match
 from recover_fast.system.files import StrPath
-from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
 PARTIAL_SUFFIX = ".partial"
@@ -155,7 +153,7 @@ def file_history(
         versions.clear()
         last = None
 
-    job.replay(record, start_again)
+    job.replay(record, start_again, every_version=True)
     return versions
 
 
@@ -176,38 +174,34 @@ class _Job:
         clients, since = self._filters.clients, self._filters.since
         return (not clients or step.session.client in clients) and (not since or step.time >= since)
 
-    def replay(self, observer: Observer, start_again: Callable[[], None]) -> Replay:
-        replay = self._play(self.near, observer)
-        if strangers := self._strangers(replay):
-            start_again()
-            replay = self._play(self.near + strangers, observer)
-        return replay
-
-    def _play(self, sessions: list[Session], observer: Observer) -> Replay:
-        replay = Replay(self.project, {each.id for each in self._everything}, self._settings)
-        replay.play(timeline(sessions, self._settings), self._until, observer)
-        return replay
-
-    def _strangers(self, replay: Replay) -> list[Session]:
-        """Sessions that ran elsewhere, name the project, and could make an exact file wrong."""
+    def replay(
+        self, observer: Observer, start_again: Callable[[], None], *, every_version: bool = False
+    ) -> Replay:
+        """Outsiders cost a search of the home, so only those that could undo an `exact` count."""
+        replay = self._play(self.near, [], observer)
         files = replay.workspace
         sure = [f.certain_at for f in files.files.values() if not files.doubt_about(f)]
-        if files.files and not sure:
-            return []
-        since, near = min(sure, default=NEVER), set(map(id, self.near))
+        if files.files and not sure and not every_version:
+            return replay
+        since = NEVER if every_version else min(sure, default=NEVER)
+        near = set(map(id, self.near))
         others = [
             each
             for each in self._everything
             if id(each) not in near and (each.updated_at or since) >= since
         ]
-        query = Query(self.project.naming, regex=True, ignore_case=True)
-        shelved = [
-            s for s in others if s.vault_key and archived.may_match(s, query, self._settings)
-        ]
-        others = [each for each in others if not each.vault_key]
-        owners = [(each.client, [t.path for t in each.transcripts]) for each in others]
-        verdicts = may_match(owners, query, self._settings)
-        return [each for each, verdict in zip(others, verdicts, strict=True) if verdict] + shelved
+        strangers = outsiders.naming(self.project, others, self._settings)
+        lost = outsiders.lost_steps(self.project, self._everything, since, self._settings)
+        if strangers or lost:
+            start_again()
+            replay = self._play(self.near + strangers, lost, observer)
+        return replay
+
+    def _play(self, sessions: list[Session], lost: list[Step], observer: Observer) -> Replay:
+        replay = Replay(self.project, {each.id for each in self._everything}, self._settings)
+        steps = heapq.merge(timeline(sessions, self._settings), lost, key=lambda step: step.time)
+        replay.play(steps, self._until, observer)
+        return replay
 
 
 def _fits(path: str, globs: Sequence[str]) -> bool:

@@ -8,6 +8,10 @@ from msgspec import Struct
 from recover_fast.model import Session
 from recover_fast.rebuilding.timeline import NEVER
 
+FROM_GIT = "it starts from Git's copy, and nothing shows that it had no uncommitted changes"
+"""The disk can settle this doubt, so any other takes its place."""
+TRIMMED = "the client's record of it leaves out blank space at its ends"
+
 
 class File(Struct, gc=False):
     held: str | bytes | None = None
@@ -37,6 +41,10 @@ class File(Struct, gc=False):
     @property
     def text(self) -> str | None:
         return self.held.decode() if isinstance(self.held, bytes) else self.held
+
+    def add_doubt(self, doubt: str | None) -> None:
+        if doubt and self.doubt in (None, FROM_GIT):
+            self.doubt = doubt
 
     def pack(self) -> None:
         """Hold it as UTF-8: a string with one emoji in it takes four bytes a character."""

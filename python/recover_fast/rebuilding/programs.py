@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from recover_fast.clients.edits import names
 from recover_fast.rebuilding.syntax import Glob, Word
@@ -12,10 +13,12 @@ _READERS = names(
     : [ basename cat cksum cmp column comm cut date df diff dirname du echo egrep expr false fgrep
     file fold grep head hexdump hostname id jq ls lsof md5 md5sum nl nproc od paste pgrep printenv
     printf ps pwd readlink realpath rev seq sha1sum sha256sum shasum sleep stat strings tac tail
-    test tr true type uname uptime wait wc whereis which whoami chmod
+    test tr true type uname uptime wait wc whereis which whoami chmod free groups netstat ss
     """
 )
 _UNLESS = {
+    "awk": r"(?s)-[^Fv]|.*(?:system|getline|@)|(?>.*?print).*[>|]",
+    "env": r"",
     "find": r"-(?:delete|exec|ok|fprint|fls)",
     "fd": r"-[a-zA-Z]*[xX]|--exec",
     "rg": r"--pre",
@@ -26,11 +29,19 @@ _UNLESS = {
 """These only read, unless an argument starts like this."""
 _GIT_READERS = names(
     """
-    add blame branch cat-file check-ignore describe diff fetch for-each-ref grep init log ls-files
-    ls-remote ls-tree merge-base reflog remote rev-list rev-parse shortlog show show-ref status tag
+    add blame branch cat-file check-ignore describe diff diff-tree fetch for-each-ref grep init log
+    ls-files ls-remote ls-tree merge-base reflog remote rev-list rev-parse shortlog show show-ref
+    status tag
     """
 )
-_SED_PRINT = re.compile(r"(?:\d+|\$|/[^/\\]*/)(?:,(?:\+?\d+|\$|/[^/\\]*/))?p")
+_GITHUB_READERS = names("checks diff list status view")
+_SAY_THEIR_VERSION = names("cargo gcc git go java node npm pip python python3 ruby rustc uv")
+_WRAPPERS = {
+    "timeout": r"[\d.]+[smh]?",
+    "xargs": r"-[0r]+|-[nLP]?\d+|-[nLP]|\d+|-I(?:\{\})?|\{\}",
+}
+"""These run the command that follows such words."""
+_SED_PRINT = re.compile(r"(?:(?:\d+|\$|/[^/\\]*/)(?:,(?:\+?\d+|\$|/[^/\\]*/))?p(?:; ?|$))+")
 _SED_SUBSTITUTE = re.compile(r"[\d,$]*s([/|#@,])(?:(?:(?!\1)[^\\\n]|\\.)*\1){2}[gIi\d]*|[\d,$]+d")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "a": "\a", "b": "\b", "f": "\f", "v": "\v"}
 
@@ -43,6 +54,17 @@ def only_reads(program: str, arguments: Sequence[Word]) -> bool:
     known = [word for word in words if word is not None]
     if len(known) < len(words):
         return False
+    if program in _WRAPPERS:
+        wrapped = (word for word in known if not re.fullmatch(_WRAPPERS[program], word))
+        return next(wrapped, "echo") in _READERS
+    if program in _SAY_THEIR_VERSION and known == ["--version"]:
+        return True
+    if program == "gh":
+        is_about = known[:1] in (["pr"], ["issue"], ["run"])
+        return is_about and len(known) > 1 and known[1] in _GITHUB_READERS
+    if program == "find":
+        runs = pairwise([*known, ""])
+        known = [word for word, after in runs if word != "-exec" or after not in _READERS]
     if program in _UNLESS:
         return not any(re.match(_UNLESS[program], word) for word in known)
     if program == "git":
@@ -61,7 +83,11 @@ def _git_only_reads(words: list[str]) -> bool:
         return False
     is_new_branch = len(words) == 3 and words[:2] in (["checkout", "-b"], ["switch", "-c"])
     is_listing = words[:2] in (["stash", "list"], ["stash", "show"], ["worktree", "list"])
-    return words[0] in _GIT_READERS or is_new_branch or is_listing
+    options = {word for word in words if word.startswith("-")} - {"--"}
+    is_unstaging = (words[0] == "reset" and options <= {"--soft", "--mixed", "-q"}) or (
+        (words[0], options) in (("restore", {"--staged"}), ("rm", {"--cached"}))
+    )
+    return words[0] in _GIT_READERS or is_new_branch or is_listing or is_unstaging
 
 
 def edited_in_place(program: str, arguments: Sequence[Word]) -> Sequence[Word] | None:

@@ -39,6 +39,11 @@ class Project:
     def relative(self, place: str) -> str | None:
         return place[len(self._prefix) :] if place.startswith(self._prefix) else None
 
+    def within(self, typed: str) -> str:
+        """A path or glob that may have been given in full, as one relative to the project."""
+        place = self.place(typed, None)
+        return "." if place == self.root else (place and self.relative(place)) or typed
+
     def is_near(self, folder: str) -> bool:
         """Whether a folder is in the project, or the project in it."""
         if (known := self._near.get(folder)) is None:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import posixpath
 import re
 from collections import Counter
 from datetime import datetime
@@ -9,10 +10,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from recover_fast.clients.edits import is_windows
+from recover_fast.clients.edits import names
 from recover_fast.model import Client
-from recover_fast.rebuilding.commits import FROM_GIT
-from recover_fast.rebuilding.known import File
+from recover_fast.rebuilding.known import FROM_GIT, File
 from recover_fast.rebuilding.replay import Replay
 from recover_fast.rebuilding.texts import BOM, GAP
 from recover_fast.rebuilding.timeline import NEVER
@@ -24,6 +24,8 @@ _GAPS = re.compile(f"{GAP}(?:\n{GAP})*")
 _RANGES_NAMED = 4
 _LINKED = "it is, or is behind, a link, so it can be changed under another name"
 _HIDDEN = "it is known only as a client showed it, and may have had CRLF or a byte order mark"
+_WINDOWS_DRIVE = re.compile(r"[A-Za-z]:/|/(?:mnt|cygdrive)/[a-z]/")
+_OFTEN_CRLF = names(".bat .cmd .csproj .csv .eml .ics .ps1 .reg .sln .vb .vbs .vcxproj")
 
 
 class State(StrEnum):
@@ -79,6 +81,8 @@ def judged(replay: Replay, path: str, *, moved_too: bool = False) -> RebuiltFile
     if ".git" in name.lower().split("/") or (text is None and path in files.folders):
         return None
     reason = _LINKED if files.links and files.is_linked(path) else files.doubt_about(file)
+    if not reason and replay.at_large:
+        reason = f"may have been changed by {next(iter(replay.at_large.values()))}"
     is_whole = text is not None and GAP not in text
     if file.gone:
         state, reason = State.DELETED, f"{'moved' if file.moved else 'deleted'} by {file.gone}"
@@ -88,6 +92,9 @@ def judged(replay: Replay, path: str, *, moved_too: bool = False) -> RebuiltFile
         state, reason = State.PARTIAL, reason or _missing(text, file)
     else:
         reason = reason or ("no read shows if it ends in a newline" if file.end_unknown else None)
+        # There, even Git's LF says nothing of the working file.
+        is_crlf_usual = _WINDOWS_DRIVE.match(path) or _extension(name) in _OFTEN_CRLF
+        reason = reason or (_HIDDEN if is_crlf_usual and not file.verbatim else None)
         state = State.DOUBTFUL if reason else State.EXACT
     if text is not None and not is_whole:
         text = _GAPS.sub("[recover-fast: lines are missing here]", text)
@@ -100,6 +107,10 @@ def judged(replay: Replay, path: str, *, moved_too: bool = False) -> RebuiltFile
     return RebuiltFile(
         name, state, reason, time, session.client, session.id, content, is_whole, assumed
     )
+
+
+def _extension(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
 
 
 def _missing(text: str, file: File) -> str:
@@ -141,6 +152,8 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
         if data is not None:
             _restore_marks(each, data)
             _set_against(each, data)
+            if each.disk is Disk.SAME and _is_settled_by_disk(replay, each):
+                each.state, each.reason = State.EXACT, None
     _check_line_ends(replay, rebuilt)
     spellings = Counter(each.path.casefold() for each in rebuilt)
     for each in rebuilt:
@@ -150,16 +163,23 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
             _demote(each, "another file's name differs only in case, and may be the same file")
 
 
+def _is_settled_by_disk(replay: Replay, file: RebuiltFile) -> bool:
+    """Git's own text on the disk proves nothing: it is what a bad checkout leaves."""
+    if file.reason == FROM_GIT and file.state is State.DOUBTFUL:
+        path = posixpath.join(replay.project.root, file.path)
+        return replay.workspace.files[path].text != replay.commits.text(path)
+    return file.reason == _HIDDEN
+
+
 def _check_line_ends(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
-    """LF is assumed only if neither Git, nor the system, nor a file of its kind suggests CRLF."""
+    """LF is assumed only if neither Git nor the project's other files suggest CRLF."""
     unchecked = {each.path: each for each in rebuilt if each.exact and each.line_ends_assumed}
     for name, blob in replay.commits.blobs("HEAD", list(unchecked)).items():
         _restore_marks(unchecked.pop(name), blob)
-    if unchecked:
-        kinds = {os.path.splitext(e.path)[1] for e in rebuilt if b"\r\n" in (e.content or b"")}
-        for name, each in unchecked.items():
-            if is_windows(replay.project.root) or os.path.splitext(name)[1] in kinds:
-                _demote(each, _HIDDEN)
+    witnesses = (each.content for each in rebuilt if _extension(each.path) not in _OFTEN_CRLF)
+    if unchecked and any(b"\r\n" in (content or b"") for content in witnesses):
+        for each in unchecked.values():
+            _demote(each, _HIDDEN)
 
 
 class _Links:
@@ -199,9 +219,7 @@ def _restore_marks(file: RebuiltFile, other: bytes) -> None:
 
 def _set_against(file: RebuiltFile, data: bytes) -> None:
     file.disk = Disk.SAME if data == file.content else Disk.DIFFERS
-    if file.disk is Disk.SAME and file.reason in (FROM_GIT, _HIDDEN):
-        file.state, file.reason = State.EXACT, None
-    elif file.disk is Disk.DIFFERS and file.content is not None and file.is_whole:
+    if file.disk is Disk.DIFFERS and file.content is not None and file.is_whole:
         ours, theirs = (Counter(each.splitlines(keepends=True)) for each in (file.content, data))
         file.lines_added, file.lines_removed = (ours - theirs).total(), (theirs - ours).total()
 

@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from recover_fast.clients.edits import Excerpt, Outcome, Run, is_windows
 from recover_fast.clients.patches import patch_operations
-from recover_fast.rebuilding import programs
+from recover_fast.rebuilding import programs, scripts
 from recover_fast.rebuilding.changes import Changes
 from recover_fast.rebuilding.known import File
 from recover_fast.rebuilding.syntax import Command, Glob, UnreadableError, Word, parse
@@ -16,13 +16,7 @@ _COMPLAINT = re.compile(
     r"(?m)^(?:\S*sh|\(eval\)|cat|cd|cp|echo|mkdir|mv|printf|rm|tee|touch)(?::\d+)?: |^overwrite "
     r"|No such file|ermission denied|ead-only file|not permitted|No space left|truncated"
 )
-_HALF_DONE = re.compile("No space left|quota exceeded|File too large|Input/output error")
-_SAY_WHEN_THEY_FAIL = frozenset(
-    ("", ":", "true", "cat", "cd", "cp", "echo", "mkdir", "mv", "printf", "rm", "tee", "touch")
-)
-_PRINTING = {"echo": programs.echo, "printf": programs.printf}
 _NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty")
-_WRITING = (">", ">|", ">>", "&>", "&>>", ">&", "<>")
 _FILE_NAME = re.compile(r"[^/]\.(?!d$)[A-Za-z]\w*$")
 _FLAGS = {
     "rm": "frRv",
@@ -39,12 +33,6 @@ _CHANGE_THE_SHELL = frozenset(
 _SAFE_SETTINGS = {"-e", "-u", "-x", "-eu", "-ex", "-eux", "-o", "-eo", "-euo", "-euxo", "pipefail"}
 _OTHERS_UNDERSTOOD = ("cd", "sed", "apply_patch", "applypatch", "exit", "set", "")
 _LINE_RANGE = re.compile(r"sed -n ([1-9]\d{0,8}),(\d{1,9})p")
-_QUOTED_CHARACTERS = 80
-
-
-def quoted(command: str) -> str:
-    line, _, rest = command.strip().partition("\n")
-    return f"`{line[:_QUOTED_CHARACTERS]}{'…' if rest or line[_QUOTED_CHARACTERS:] else ''}`"
 
 
 def replay_command(run: Run, changes: Changes) -> bool:
@@ -80,22 +68,25 @@ class _Script:
         run = self._run
         if len(commands) == 1 and not commands[0].inner and not commands[0].redirects:
             program, *arguments = commands[0].words or [""]
-            if isinstance(program, str) and program not in (*_FLAGS, *_OTHERS_UNDERSTOOD):
+            is_followed = program in (*_FLAGS, *_OTHERS_UNDERSTOOD) or scripts.is_git_move(
+                commands[0]
+            )
+            if isinstance(program, str) and not is_followed:
                 self._other(program, arguments)
                 return
-        if run.outcome is Outcome.FAILED and _does_nothing_if_it_fails(commands, run.output):
+        if run.outcome is Outcome.FAILED and scripts.does_nothing_if_it_fails(commands, run.output):
             return
         is_posix = not is_windows(self._files.step.session.cwd or "")
         went_well = run.outcome is Outcome.DONE and not goes_on and is_posix
         went_well = went_well and not _COMPLAINT.search(run.output)
         self._in_order(commands, went_well=went_well)
-        if went_well and run.verbatim:
+        if went_well and (run.verbatim or run.trimmed):
             self._note_what_was_shown(commands)
 
     def _in_order(self, commands: list[Command], *, went_well: bool) -> None:
         """A command is sure if it must have run, and the exit code or its silence shows success."""
-        pipelines = list(_pipelines(commands))
-        proven_from = _start_of_last_chain(pipelines)
+        pipelines = list(scripts.pipelines(commands))
+        proven_from = scripts.start_of_last_chain(pipelines)
         maybe = f"{self._files.cause} may have failed, or run only in part"
         succeeded = False
         for number, pipeline in enumerate(pipelines):
@@ -108,7 +99,7 @@ class _Script:
             printed: File | None = File()
             self._inputs.clear()
             for command in pipeline:
-                is_silent = _would_complain(command)
+                is_silent = scripts.would_complain(command)
                 succeeded = (proven and command is pipeline[-1]) or (ran and is_silent)
                 self._doubt = None if succeeded else maybe
                 # A reader that quits early cuts short whatever feeds it.
@@ -123,7 +114,7 @@ class _Script:
             self._inner(command.inner)
         given = self._input(command, given)
         outputs, to_pipe = self._open_outputs(command)
-        program, *arguments = command.words or [""]
+        program, *arguments = command.words[scripts.is_git_move(command) :] or [""]
         printed: File | None = None
         if not isinstance(program, str):
             self._touch(None)
@@ -131,8 +122,8 @@ class _Script:
             self._change_folder(arguments, is_sure=not in_pipeline and not self._doubt)
         elif program in _FLAGS:
             printed = self._file_program(program, arguments, given)
-        elif program in _PRINTING and (words := _literal(arguments)) is not None:
-            printed = File(_PRINTING[program](words))
+        elif program in scripts.PRINTING and (words := scripts.literal(arguments)) is not None:
+            printed = File(scripts.PRINTING[program](words))
         elif program in ("", ":", "true"):
             printed = None if command.is_opaque and not program else File("")
         else:
@@ -162,7 +153,7 @@ class _Script:
 
     def _open_outputs(self, command: Command) -> tuple[list[tuple[str, bool]], bool]:
         """The file that gets exactly what it prints, and whether that goes to the pipe instead."""
-        writes = [each for each in command.redirects if each.operator in _WRITING]
+        writes = [each for each in command.redirects if each.operator in scripts.WRITING]
         printing = [each for each in writes if each.descriptor in ("", "1")]
         outputs = []
         for redirect in writes:
@@ -197,7 +188,7 @@ class _Script:
         self._cwd = path if is_sure or path == self._changes.place(".", self._cwd) else None
 
     def _file_program(self, program: str, arguments: list[Word], given: File | None) -> File | None:
-        flags, operands = _split(arguments)
+        flags, operands = scripts.split(arguments)
         is_understood = set(flags) <= set(_FLAGS[program])
         paths = [path for path in map(self._path, operands) if path]
         if program == "cat":
@@ -267,7 +258,7 @@ class _Script:
             for target in targets:
                 self._touch(target)
             return
-        self._touch(None)
+        self._changes.touch(None, self._cwd, by=scripts.spelled([program, *arguments]))
         if program == "ln":
             self._changes.note_links([w for w in arguments if isinstance(w, str)], self._cwd)
         if program in _CHANGE_THE_SHELL:
@@ -276,11 +267,15 @@ class _Script:
     def _note_what_was_shown(self, commands: list[Command]) -> None:
         *before, last = commands or [Command()]
         is_alone = all(each.words[:1] == ["cd"] for each in before) and last.joiner in (";", "&&")
-        words = _literal(last.words)
+        words = scripts.literal(last.words)
         if not words or not is_alone or last.redirects or not (path := self._path(words[-1])):
             return
         output = self._run.output
-        if words[:-1] == ["cat"] and not words[-1].startswith("-"):
+        is_whole = words[:-1] == ["cat"] and not words[-1].startswith("-")
+        if self._run.trimmed:
+            if is_whole and output:
+                self._files.see_trimmed(path, output)
+        elif is_whole:
             self._files.see(path, output, verbatim=True)
         elif output and (span := _LINE_RANGE.fullmatch(" ".join(words[:-1]))):
             start, lines = int(span[1]), output.split("\n")
@@ -301,70 +296,6 @@ class _Script:
             self._changes.touch_matching(word.pattern, self._cwd)
         else:
             self._changes.touch(word, self._cwd)
-
-
-def _pipelines(commands: list[Command]) -> Iterator[list[Command]]:
-    pipeline: list[Command] = []
-    for command in commands:
-        if pipeline and command.joiner != "|":
-            yield pipeline
-            pipeline = []
-        pipeline.append(command)
-    if pipeline:
-        yield pipeline
-
-
-def _start_of_last_chain(pipelines: list[list[Command]]) -> int:
-    """From here on, an exit code of 0 shows that every pipeline ran and succeeded."""
-    at = len(pipelines) - 1
-    while at > 0 and pipelines[at][0].joiner == "&&":
-        at -= 1
-    return at + 1 if at > 0 and pipelines[at][0].joiner == "||" else at
-
-
-def _would_complain(command: Command) -> bool:
-    """Whether a failure of the command would show in the output."""
-    program = command.words[0] if command.words else ""
-    hides_errors = any(
-        each.descriptor == "2" or each.operator.startswith("&") or each.operator == ">&"
-        for each in command.redirects
-    )
-    is_plain = bool(command.words or not command.is_opaque)
-    return (program in _SAY_WHEN_THEY_FAIL or program == "set") and is_plain and not hides_errors
-
-
-def _does_nothing_if_it_fails(commands: list[Command], output: str) -> bool:
-    """One write of given text, or one file moved or removed, is all or nothing."""
-    if len(commands) != 1 or commands[0].inner or _HALF_DONE.search(output):
-        return False
-    command = commands[0]
-    program, *arguments = _literal(command.words) or [""]
-    flags, operands = _split(arguments)
-    writes = sum(each.operator in _WRITING for each in command.redirects)
-    if program in _PRINTING:
-        return writes <= 1 and _PRINTING[program](arguments) is not None
-    if program == "cat":
-        return writes <= 1 and not arguments and all(r.operator != "<" for r in command.redirects)
-    count = {"rm": 1, "mv": 2, "cp": 2}.get(program)
-    return len(operands) == count and set(flags) <= {"f"} and not writes
-
-
-def _literal(words: Sequence[Word]) -> list[str] | None:
-    known = [word for word in words if isinstance(word, str)]
-    return known if len(known) == len(words) else None
-
-
-def _split(arguments: Sequence[Word]) -> tuple[str, list[Word]]:
-    """The letters of the options, and the operands. A long option gives a `-`."""
-    flags, operands = "", list[Word]()
-    for at, word in enumerate(arguments):
-        if word == "--":
-            return flags, [*operands, *arguments[at + 1 :]]
-        if isinstance(word, str) and word.startswith("-") and word != "-":
-            flags += word[1:]
-        else:
-            operands.append(word)
-    return flags, operands
 
 
 def _joined(files: list[File]) -> File:

@@ -17,9 +17,10 @@ from recover_fast.clients.edits import Excerpt, Patch, Replace, Run
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
 from recover_fast.rebuilding import texts
-from recover_fast.rebuilding.known import File
+from recover_fast.rebuilding.known import FROM_GIT, TRIMMED, File
 from recover_fast.rebuilding.texts import BOM, GAP
 from recover_fast.rebuilding.timeline import NEVER, Step
+from recover_fast.system.text import plural
 
 _MOST_FILES = 1_000_000
 _AT_ONCE = "two calls used it at the same time, in no known order"
@@ -66,23 +67,29 @@ class Workspace:
 
     def doubt_about(self, file: File) -> str | None:
         since = len(self._suspects) - file.suspects_seen
-        if file.doubt or not since:
+        if file.doubt not in (None, FROM_GIT) or not since:
             return file.doubt
-        others = f", or by {since - 1:,} later" if since > 1 else ""
+        others = f" or {plural(since - 1, 'later step')}" if since > 1 else ""
         return f"may have been changed by {self._suspects[file.suspects_seen].name}{others}"
 
     def is_linked(self, path: str) -> bool:
         return any(path == link or path.startswith(f"{link}/") for link in self.links)
 
-    def touch_all(self) -> None:
-        self._suspects.append(_Suspect(self.cause, self.step.session, self.step.until))
+    @property
+    def suspect_count(self) -> int:
+        return len(self._suspects)
+
+    def touch_all(self, by: str | None = None) -> None:
+        """`by` names the part of the step that is to blame."""
+        name = by if by and not self._doubts_only else self.cause
+        self._suspects.append(_Suspect(name, self.step.session, self.step.until))
         self._disturb()
 
     def touch(self, path: str, doubt: str | None = None) -> None:
         """Doubt a file, or everything in a folder."""
         self._disturb()
         for each in self.tree(path):
-            self._doubt(self._change(each), doubt or f"may have been changed by {self.cause}")
+            self._change(each).add_doubt(doubt or f"may have been changed by {self.cause}")
 
     def touch_matching(self, pattern: str) -> None:
         self._disturb()
@@ -122,13 +129,13 @@ class Workspace:
             return
         file = self._change(path)
         if content.held is None:
-            self._doubt(file, content.doubt or f"{self.cause} wrote text that is not recorded")
+            file.add_doubt(content.doubt or f"{self.cause} wrote text that is not recorded")
             file.gone, file.moved = None, False
             self._credit(file)
             return
         at_once = file.doubt is _AT_ONCE and file.changed_until == self.step.until
         self._settle(file, content)
-        self._doubt(file, _AT_ONCE if at_once else None)
+        file.add_doubt(_AT_ONCE if at_once else None)
         self._credit(file)
 
     def write_by_tool(self, path: str, text: str, *, verbatim: bool) -> None:
@@ -149,18 +156,18 @@ class Workspace:
             file.end_unknown = file.open_ended = False
         elif file.held is None:
             file.held, file.open_ended = f"{GAP}\n", True
-            self._doubt(file, _ONLY_EDITS)
+            file.add_doubt(_ONLY_EDITS)
         if content.held is None:
-            self._doubt(file, content.doubt or f"{self.cause} added text that is not recorded")
+            file.add_doubt(content.doubt or f"{self.cause} added text that is not recorded")
         old, added = file.text or "", content.text or ""
         if len(old) + len(added) > texts.LONGEST_TEXT:
-            self._doubt(file, texts.TOO_LONG)
+            file.add_doubt(texts.TOO_LONG)
         else:
             file.held = old + added
         file.verbatim &= content.verbatim
-        self._doubt(file, content.doubt)
+        file.add_doubt(content.doubt)
         if file.end_unknown or file.open_ended or content.end_unknown or content.open_ended:
-            self._doubt(file, f"{self.cause} joined text whose end was never seen")
+            file.add_doubt(f"{self.cause} joined text whose end was never seen")
         self._credit(file)
 
     def edit(self, path: str, edit: Replace | Patch) -> None:
@@ -178,15 +185,15 @@ class Workspace:
                 text = text.removesuffix("\n") + f"\n{GAP}"
             file.held = text
             file.end_unknown &= not result.shows_end
-            self._doubt(file, result.doubt)
-            self._doubt(file, _UNDECODED if texts.has_stray_bytes(text) else None)
+            file.add_doubt(result.doubt)
+            file.add_doubt(_UNDECODED if texts.has_stray_bytes(text) else None)
             if isinstance(edit, Replace) and edit.everywhere and GAP in text:
-                self._doubt(file, "text was replaced in lines that were never seen")
+                file.add_doubt("text was replaced in lines that were never seen")
         elif old is None or GAP in old:
             file.held = (old or GAP) + texts.fragment(edit)
-            self._doubt(file, _ONLY_EDITS)
+            file.add_doubt(_ONLY_EDITS)
         if file.gone or not result:
-            self._doubt(file, _MISFIT)
+            file.add_doubt(_MISFIT)
         file.gone, file.moved = None, False
         self._credit(file)
 
@@ -240,6 +247,16 @@ class Workspace:
         if not is_same:
             self._credit(file)
 
+    def see_trimmed(self, path: str, text: str) -> None:
+        """A whole file but for its ends. It can correct what is known, and never confirms it."""
+        file = self._look(path)
+        if file is None:
+            return
+        known = "" if file.gone else file.text or ""
+        if texts.as_shown(known).strip() != texts.as_shown(text).strip():
+            self._settle(file, File(f"{text}\n", TRIMMED, verbatim=False))
+            self._credit(file)
+
     def see_part(self, path: str, excerpt: Excerpt) -> None:
         seen = texts.laid_out(excerpt)
         if seen is None:
@@ -261,7 +278,7 @@ class Workspace:
         if lines and not had_gaps and not (is_whole and self.doubt_about(file)):
             return
         if old and not had_gaps and not is_whole:
-            self._doubt(file, _CONTRADICTED)
+            file.add_doubt(_CONTRADICTED)
             return
         text = "\n".join(lines or seen)
         end_unknown = not excerpt.shows_final_newline
@@ -272,8 +289,8 @@ class Workspace:
         else:
             fresh = File(text, verbatim=False, end_unknown=end_unknown, open_ended=open_ended)
             self._settle(file, fresh)
-        self._doubt(file, _UNDECODED if "\ufffd" in text else None)
-        self._doubt(file, _REWRITTEN if texts.as_shown(old) != old else None)
+        file.add_doubt(_UNDECODED if "\ufffd" in text else None)
+        file.add_doubt(_REWRITTEN if texts.as_shown(old) != old else None)
         self._credit(file)
 
     def _disturb(self) -> None:
@@ -342,7 +359,7 @@ class Workspace:
         file.end_unknown, file.open_ended = content.end_unknown, content.open_ended
         file.gone, file.moved = None, False
         self._settle_time(file)
-        self._doubt(file, content.doubt or self.step.unconfirmed)
+        file.add_doubt(content.doubt or self.step.unconfirmed)
 
     def _settle_time(self, file: File) -> None:
         step, seen = self.step, len(self._suspects)
@@ -360,8 +377,4 @@ class Workspace:
 
     def _credit(self, file: File) -> None:
         file.session, file.time = self.step.session, self.step.time
-        self._doubt(file, self.step.unconfirmed)
-
-    @staticmethod
-    def _doubt(file: File, doubt: str | None) -> None:
-        file.doubt = file.doubt or doubt
+        file.add_doubt(self.step.unconfirmed)

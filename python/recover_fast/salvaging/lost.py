@@ -1,7 +1,7 @@
 """Puts remnants together by session, and reads them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import takewhile
 
@@ -9,8 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_fast.clients.base import TITLE_CHARACTERS
-from recover_fast.clients.claude_code import remains as claude_code
-from recover_fast.clients.codex import remains as codex
 from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.remains import Remnant, RemnantKind
 from recover_fast.errors import RecoverFastError
@@ -19,12 +17,9 @@ from recover_fast.sessions import archived
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import Reference, every_session
+from recover_fast.sessions.remnants import FINDERS, remnants_by_session
 from recover_fast.system.settings import Settings
 
-_FINDERS: dict[Client, Callable[[Sequence[Session], ReadContext], Iterable[Remnant]]] = {
-    Client.CLAUDE_CODE: claude_code.find_remnants,
-    Client.CODEX: codex.find_remnants,
-}
 _RANK = list(RemnantKind).index
 _NO_TIME = datetime.min.replace(tzinfo=UTC)
 
@@ -108,16 +103,14 @@ class Wreck:
 
 def find_lost(filters: Filters | None, settings: Settings) -> tuple[list[Wreck], list[Session]]:
     """Also the sessions whose transcript is gone, but which are whole in the vault."""
-    clients = [c for c in _FINDERS if not filters or not filters.clients or c in filters.clients]
+    clients = [c for c in FINDERS if not filters or not filters.clients or c in filters.clients]
     sessions = every_session(settings, clients) if clients else []
     shelved = archived.besides(sessions, settings, clients) if clients else []
     sessions += (session for session in shelved if session.kind is Kind.SUBAGENT)
     safe = {(s.client, s.id.lower()): s for s in shelved if s.kind is Kind.MAIN}
-    context, wrecks = ReadContext(settings.without_cache()), []
+    wrecks = []
     for client in clients:
-        by_session: defaultdict[str, list[Remnant]] = defaultdict(list)
-        for remnant in _FINDERS[client]([s for s in sessions if s.client is client], context):
-            by_session[remnant.session_id].append(remnant)
+        by_session = remnants_by_session(client, sessions, settings)
         wrecks += [Wreck(client, name, remnants) for name, remnants in sorted(by_session.items())]
     wrecks.sort(key=lambda wreck: wreck.updated_at or _NO_TIME, reverse=True)
     wrecks = [wreck for wreck in wrecks if (wreck.client, wreck.id.lower()) not in safe]

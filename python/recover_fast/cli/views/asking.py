@@ -35,7 +35,10 @@ def confirm(question: str, out: Output) -> bool:
 def ask(question: str, out: Output, start: str = "") -> str:
     """A line of text. `start` is there to be edited, and is the answer if the line is empty."""
     out.line(question, bold=True)
-    return _read(printable(start)) or start
+    answer = _read(printable(start))
+    if answer.lower() in ("q", "quit"):
+        raise Stopped
+    return answer or start
 
 
 def _read(start: str = "") -> str:

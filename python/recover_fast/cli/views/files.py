@@ -1,5 +1,6 @@
 """Rebuilt files, and the versions of one."""
 
+import textwrap
 from collections import Counter
 from datetime import datetime
 from typing import Any
@@ -23,12 +24,7 @@ def show_files(rebuilt: Rebuilt, written: Written | None, out: Output, *, diff: 
         if written is None:
             return
     elif rebuilt.files:
-        rows = [
-            [f.path, f.state, _size(f), local_time(f.time), _disk(f), f.reason or ""]
-            for f in rebuilt.files
-        ]
-        out.table(("File", "State", "Size", "Last change", "On disk", "Why"), rows, right=(2,))
-        out.line()
+        _table(rebuilt.files, out)
     _summary(rebuilt, out)
     if rebuilt.deleted:
         count = plural(len(rebuilt.deleted), "file")
@@ -39,7 +35,9 @@ def show_files(rebuilt: Rebuilt, written: Written | None, out: Output, *, diff: 
         example = min(rebuilt.files, key=lambda file: file.exact)
         history = ("files", "--history", example.path, *_scope(), *out.shared_options)
         out.next_step("To see a file's earlier versions", *history)
-        out.next_step("To write them to a new folder", *_again("--output", "rebuilt", out=out))
+        out.next_step("To write them to a new folder", *_again(*_to_new_folder(), out=out))
+    elif rebuilt.sessions and _globs():
+        out.next_step("To see every file", "files", *_scope(), *out.shared_options)
     elif not rebuilt.deleted:
         out.next_step("To see which projects have sessions", "list", *out.shared_options)
 
@@ -58,15 +56,35 @@ def show_history(path: str, versions: list[Version], out: Output) -> None:
         out.next_step("To see the files that they did", "files", *_scope(), *out.shared_options)
         return
     table = [
-        [_instant(v.time), v.file.state, _size(v.file), v.client, v.session_id[-8:], v.cause]
+        [_instant(v.time), v.file.state, _size(v.file), v.session_id[-8:], v.cause]
         for v in versions
     ]
-    out.table(("Time", "State", "Size", "Client", "Session", "After"), table, right=(2,), fit=True)
+    out.table(("Time", "State", "Size", "Session", "After"), table, right=(2,), fit=True)
     out.line()
     best = max(reversed(versions), key=lambda v: (v.file.exact, v.file.state is State.DOUBTFUL))
-    options = ("--at", _instant(best.time), "--output", "rebuilt", *_scope(), *out.shared_options)
+    options = ("--at", _instant(best.time), *_to_new_folder(), *_scope(), *out.shared_options)
     which = "last exact" if best.file.exact else "best"
     out.next_step(f"To write the {which} version", "files", *options, "--", best.file.path)
+
+
+def _table(files: list[RebuiltFile], out: Output) -> None:
+    """On a terminal the reasons, which are long and which many files share, come below it."""
+    notes: dict[str, str] = {}
+    rows = []
+    for file in files:
+        why = file.reason or ""
+        if why and out.is_terminal:
+            why = notes.setdefault(why, f"[{len(notes) + 1}]")
+        rows.append([file.path, file.state, _size(file), local_time(file.time), _disk(file), why])
+    header = ("File", "State", "Size", "Last change", "On disk", "Why")
+    width = len(header) - (not any(file.reason for file in files))
+    out.table(header[:width], [row[:width] for row in rows], right=(2,))
+    out.line()
+    for reason, mark in notes.items():
+        for line in textwrap.wrap(f"{mark} {reason}", out.columns - 2, subsequent_indent="    "):
+            out.line(f"  {line}")
+    if notes:
+        out.line()
 
 
 def _document(rebuilt: Rebuilt, written: Written | None, *, diff: bool) -> dict[str, Any]:
@@ -119,10 +137,13 @@ def _summary(rebuilt: Rebuilt, out: Output) -> None:
     if counts:
         states = ", ".join(f"{counts[state]:,} {state}" for state in State if counts[state])
         out.line(f"{plural(len(rebuilt.files), 'file')} from {sessions}: {states}.")
+        if counts[State.DOUBTFUL]:
+            out.line("A doubtful file is whole and often right, but check it.")
         if assumed := sum(file.exact and file.line_ends_assumed for file in rebuilt.files):
             out.line(f"LF line ends are assumed for {assumed:,}: the client does not record CRLF.")
     elif rebuilt.sessions:
-        out.line(f"No file to rebuild was found in {sessions} of {rebuilt.project}.")
+        fitting = f" that fits {' or '.join(_globs())}" if _globs() else " to rebuild"
+        out.line(f"No file{fitting} was found in {sessions} of {rebuilt.project}.")
     else:
         out.line(f"No session ran in {rebuilt.project}. Name its path with --project.")
 
@@ -139,6 +160,16 @@ def _after_writing(rebuilt: Rebuilt, written: Written, out: Output) -> None:
         out.line(f"Copy what you need into {rebuilt.project}.")
 
 
+def _to_new_folder() -> tuple[str, str]:
+    from recover_fast.system.writer import unused_name
+
+    return "--output", unused_name("rebuilt")
+
+
+def _globs() -> list[str]:
+    return list(click.get_current_context().params["globs"])
+
+
 def _scope() -> list[str]:
     """The options of this run that say which sessions count."""
     given = click.get_current_context().params
@@ -152,13 +183,7 @@ def _again(*extra: str, out: Output) -> list[str]:
     times = [(f"--{name}", given[name]) for name in ("at", "since", "until") if given[name]]
     deleted = ["--deleted"] if given["deleted"] else []
     options = [*_scope(), *(word for option in times for word in option), *deleted, *extra]
-    return [
-        "files",
-        *options,
-        *out.shared_options,
-        *(["--"] * bool(given["globs"])),
-        *given["globs"],
-    ]
+    return ["files", *options, *out.shared_options, *["--"] * bool(_globs()), *_globs()]
 
 
 def _instant(time: datetime) -> str:

@@ -78,7 +78,7 @@ class Interview:
                 return []
         for at, main in enumerate(group):
             self._card(main)
-            rest = {"r": "the rest together"} if at < len(group) - 1 else {}
+            rest = {"r": "all the rest"} if at < len(group) - 1 else {}
             answer = choose("What was it about?", _OWNER_CHOICES | rest, self._out)
             if answer == "r":
                 return group[at:]

@@ -45,15 +45,14 @@ def show_salvage(salvage: Salvage, references: tuple[str, ...], out: Output) -> 
     rows = [
         (
             short(session.id),
-            session.client,
-            clip(folder_name(session.cwd), 20),
+            clip(folder_name(session.cwd), 14),
             age(session.updated_at),
             _survivors(session),
             session.title or "(untitled)",
         )
         for session in shown
     ]
-    out.table(("Id", "Client", "Project", "Age", "Survives", "Title"), rows, right=(3,), fit=True)
+    out.table(("Id", "Project", "Age", "Survives", "Title"), rows, right=(2,), fit=True)
     if len(shown) < len(sessions):
         out.line(f"  and {len(sessions) - len(shown):,} more; --json lists them all")
     out.line()

@@ -23,6 +23,7 @@ from recover_fast.clients.whole_json import as_dict
 from recover_fast.model import Event, Session
 
 _DEFAULT_READ_LINES = 2_000
+_KEPT_OUTPUT = 30_000
 _GIT_STATUS = (
     r"(?s)This is the git status at the start.{,1000}?\nStatus:\n(.{,50000}?)"
     r"\n\nRecent commits:\n([0-9a-f]{7,64}) "
@@ -94,6 +95,8 @@ def _bash(call: Call) -> list[Operation]:
             run.outcome = Outcome.UNKNOWN
         if (errors := details.get("stderr")) and str(errors) not in run.output:
             run.output += f"\n{errors}"
+        is_whole = len(run.output) < _KEPT_OUTPUT and "persistedOutputPath" not in details
+        run.trimmed = is_whole and not errors and details.get("stdout") == run.output
     return operations
 
 

@@ -84,8 +84,10 @@ class _Copied(Struct, rename="camel", gc=False):
     result: _Result | str | list[Any] | None = field(name="toolUseResult", default=None)
 
 
-def find_remnants(sessions: Sequence[Session], context: ReadContext) -> Iterator[Remnant]:
-    return _Search(sessions, context).remnants()
+def find_remnants(
+    sessions: Sequence[Session], context: ReadContext, in_forks: bool
+) -> Iterator[Remnant]:
+    return _Search(sessions, context).remnants(in_forks)
 
 
 class _Search:
@@ -102,12 +104,12 @@ class _Search:
         local = filter(None, map(_ADAPTER.session_in, self._desktop))
         self._alive = survivors(self._mains) | set(map(str.lower, local))
 
-    def remnants(self) -> Iterator[Remnant]:
+    def remnants(self, in_forks: bool) -> Iterator[Remnant]:
         yield from self._typed_prompts()
         yield from orphans(filter(_did_work, self._sessions), self._alive)
         for bucket in subfolders(self._projects):
             yield from self._in_bucket(bucket)
-        yield from self._forks()
+        yield from self._forks() if in_forks else ()
         for folder in subfolders(os.path.join(self._root, "file-history")):
             if lost := self._lost(os.path.basename(folder)):
                 backups = sorted(p for p in walk(folder, []) if "@v" in os.path.basename(p))

@@ -42,7 +42,7 @@ def _task_edit(call: Call) -> list[Operation]:
     """The editor formats a file as it saves it, so only the text that it reports back counts."""
     path = call.path
     if path and (saved := re.search(_SAVED, call.output)):
-        return [Write(path, saved[1], verbatim=False)]
+        return [Write(path, saved[1], verbatim=False, trimmed=True)]
     if path and (diff := call.text("diff")):
         return [*(Replace(path, old, new) for old, new in re.findall(_BLOCK, diff)), Touch(path)]
     return [*edits.write(call), Touch(path)]

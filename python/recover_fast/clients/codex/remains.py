@@ -57,8 +57,10 @@ class _Record(Struct, gc=False):
     payload: _Turn | None = None
 
 
-def find_remnants(sessions: Sequence[Session], context: ReadContext) -> Iterator[Remnant]:
-    return _Search(sessions, context).remnants()
+def find_remnants(
+    sessions: Sequence[Session], context: ReadContext, in_forks: bool
+) -> Iterator[Remnant]:
+    return _Search(sessions, context).remnants(in_forks)
 
 
 class _Search:
@@ -72,9 +74,9 @@ class _Search:
         self._rollouts: dict[str, str | None] = {}
         """For each lost thread in the index, the rollout in which it went on."""
 
-    def remnants(self) -> Iterator[Remnant]:
+    def remnants(self, in_forks: bool) -> Iterator[Remnant]:
         yield from orphans(self._sessions, self._alive)
-        yield from self._forks()
+        yield from self._forks() if in_forks else ()
         yield from self._backups()
         for path, read in (
             (database_path(self._home, "state_5", self._settings), self._threads),
