@@ -42,6 +42,7 @@ def test_a_preview_writes_nothing_and_undo_takes_all_back(home, cli):
 
     assert ids(cli.json("relink", OLD, new, "--apply")["sessions"]) == ours == listed(new)
     assert not claude_folder(home, OLD).exists()
+    assert {s.cwd for s in rf.list_sessions() if s.client != "cline"} == {str(new)}
     assert (claude_folder(home, new) / "memory/MEMORY.md").read_text() == "- One\n"
     assert not rf.relink(OLD, new, apply=True).applied
 

@@ -31,7 +31,7 @@ from recover_fast.system.settings import Settings
 
 class Effect(StrEnum):
     LISTED = "listed"
-    """Its client's own picker lists it in the new folder."""
+    """Its own client files it under the new folder."""
     LINKED = "linked"
     """Its client offers no safe way, so only recover-fast follows it there."""
     WAITING = "waiting"

@@ -58,7 +58,7 @@ def resume_command(
     if (argv := resume_argv(session, folder, settings, moved=moved)) is None:
         raise RecoverFastError(
             "resume_unsupported",
-            f"No command resumes this {session.client} session: it reopens from its history.",
+            f"No command resumes this {session.client} session. Its client may list it.",
             f"Open {folder} there, or go on in another agent with `recover-fast handoff`.",
         )
     warnings = []

@@ -1,7 +1,7 @@
 """The filters that every command shares."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from recover_fast.clients import client_named
@@ -51,14 +51,13 @@ class Filters:
         self._present, self._is_gone = present, not os.path.isdir(folder)
         self._folders = (*present, *map(folder_key, self._history.vacated_paths(folder)))
 
-    def _belongs(self, transcript: Transcript, id: str, began: datetime | None) -> bool:
-        key = (transcript.client or "", id)
+    def _belongs(self, key: tuple[str, str], cwds: Iterable[str], began: datetime | None) -> bool:
         if key in self._decisions:
             return self._decisions[key]
         return any(
             folder_key(self._history.now(cwd, key, began)).startswith(self._present)
             or (self._is_gone and folder_key(cwd).startswith(self._present))
-            for cwd in transcript.cwds
+            for cwd in cwds
         )
 
     @property
@@ -88,22 +87,24 @@ class Filters:
         )
 
     def keeps_transcript(self, transcript: Transcript) -> bool:
+        key = (transcript.client or "", transcript.session_id or "")
         return (
             (not self.clients or transcript.client in self.clients)
             and self.overlaps(transcript.started_at, transcript.updated_at)
-            and (
-                not self._folders
-                or self._belongs(transcript, transcript.session_id or "", transcript.started_at)
-            )
+            and (not self._folders or self._belongs(key, transcript.cwds, transcript.started_at))
         )
 
     def keeps(self, session: Session) -> bool:
-        id = session.transcripts[0].session_id or session.id  # A subagent goes with its session.
+        # A subagent that carries its main session's id goes with that.
+        key = (session.client, session.transcripts[0].session_id or session.id)
         return (
             (not self.clients or session.client in self.clients)
             and self.overlaps(session.started_at, session.updated_at)
-            and (
-                not self._folders
-                or any(self._belongs(t, id, session.started_at) for t in session.transcripts)
-            )
+            and (not self._folders or self._belongs(key, _cwds_of(session), session.started_at))
         )
+
+
+def _cwds_of(session: Session) -> list[str]:
+    """Its client may have worked out a folder that none of its transcripts names."""
+    named = [cwd for transcript in session.transcripts for cwd in transcript.cwds]
+    return named or ([session.cwd] if session.cwd else [])

@@ -15,7 +15,7 @@ _CERTAINTY = {
     Certainty.NAME_ONLY: "a name alone proves nothing",
 }
 _EFFECTS = {
-    Effect.LISTED: "in the client's own picker",
+    Effect.LISTED: "filed there in the client itself",
     Effect.LINKED: "followed by recover-fast only: the client has no safe way",
     Effect.WAITING: "skipped for now",
     Effect.LEFT: "left alone",

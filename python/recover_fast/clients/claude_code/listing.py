@@ -5,6 +5,7 @@ import os
 from msgspec import Struct
 
 from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.claude_code.places import project_folder_name
 from recover_fast.model import Kind, Session
 from recover_fast.system.files import read_regular
 from recover_fast.system.limits import MIB
@@ -20,12 +21,20 @@ def complete(sessions: list[Session]) -> list[Session]:
     for session in sessions:
         if session.kind is Kind.MAIN:
             _apply_title_file(session)
+            if len(session.transcripts[0].cwds) > 1:  # It may have been moved since it began.
+                session.cwd = next(iter(fitting_folders(session)), session.cwd)
             if origin := session.transcripts[0].origin:
                 by_origin.setdefault(origin, []).append(session)
     for family in by_origin.values():
         if len(family) > 1:
             _link_unmarked_forks(family)
     return sessions
+
+
+def fitting_folders(session: Session) -> list[str]:
+    """Those of a session's folders for which the client would look where its file is."""
+    name = os.path.basename(os.path.dirname(session.path))
+    return [cwd for cwd in session.transcripts[0].cwds if project_folder_name(cwd) == name]
 
 
 def _apply_title_file(session: Session) -> None:

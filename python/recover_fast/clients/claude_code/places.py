@@ -4,6 +4,7 @@ import os
 import re
 import string
 import struct
+from functools import lru_cache
 
 import msgspec
 
@@ -41,6 +42,7 @@ def projects_root_of(transcript: str) -> str:
     return os.path.dirname(os.path.dirname(session_folder if inside else transcript))
 
 
+@lru_cache(maxsize=4096)
 def project_folder_name(cwd: str) -> str:
     """The folder in `projects` for a start directory whose links are resolved.
 

@@ -3,9 +3,10 @@
 import contextlib
 import os
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import partial
 
 from recover_fast.clients.claude_code import ClaudeFacts
+from recover_fast.clients.claude_code.listing import fitting_folders
 from recover_fast.clients.claude_code.places import (
     project_folder_name,
     registered_projects,
@@ -26,18 +27,14 @@ _STALE_INDEX = "sessions-index.json"
 """Taken along, it would have older versions list each session twice."""
 _DOCUMENT_BYTES = 64 * MIB
 
-_name_of = cache(project_folder_name)
-
 
 def listed_folder(session: Session, settings: Settings) -> str | None:
     """Of the several folders that a session has been in, the one whose picker lists it."""
-    cwds = session.transcripts[0].cwds
-    name = os.path.basename(os.path.dirname(session.path))
-    fitting = [cwd for cwd in cwds if _name_of(cwd) == name]
+    fitting = fitting_folders(session)
     if len(fitting) == 1:
         return fitting[0]
     ((_, facts),) = scan_files([session.path], ClaudeFacts, settings)
-    return facts.relocated_cwd or next(iter(fitting or cwds), None)
+    return facts.relocated_cwd or session.cwd
 
 
 class Relinker:
@@ -91,7 +88,7 @@ class Relinker:
                 self._move_rest(source, others[0])
 
     def _folder(self, cwd: str) -> str:
-        return os.path.join(self._projects, _name_of(cwd))
+        return os.path.join(self._projects, project_folder_name(cwd))
 
     def _registered(self) -> list[str]:
         with contextlib.suppress(OSError, ValueError):
