@@ -52,7 +52,7 @@ def exports(manifest: Manifest) -> list[Contender]:
     return [
         Contender(
             name,
-            ["bash", "-o", "pipefail", "-c", f"{script} >&2 && {_SIZE}", NEW_PATH],
+            ["/bin/bash", "-o", "pipefail", "-c", f"{script} >&2 && {_SIZE}", NEW_PATH],
             partial(_note_size, name),
             ours=name == EXPORT,
         )
@@ -98,7 +98,10 @@ def readers(manifest: Manifest) -> list[Contender]:
     return [
         Contender("verify", [PRODUCT, "archive", "verify", *vault], whole, ours=True),
         Contender(
-            "export, nothing new", ["env", f"HOME={scratch.path}", *export], _check_idle, ours=True
+            "export, nothing new",
+            ["/usr/bin/env", f"HOME={scratch.path}", *export],
+            _check_idle,
+            ours=True,
         ),
         Contender("restore --apply", [*restore, "--apply"], whole, ours=True),
         Contender("restore --output", [*restore, "--output", NEW_PATH], whole, ours=True),

@@ -47,6 +47,11 @@ def test_list_show_and_search_see_a_session_once(cli, pruned, vault):
         cli.run("archive", "restore", pruned[:8], "--apply", *vault)
 
 
+def test_a_vault_that_is_not_there_is_not_taken_for_an_empty_one(cli, vault):
+    assert "no such vault" in cli.run("list", *vault).stderr
+    assert cli.run("list").stderr == ""
+
+
 def test_reading_leaves_no_unpacked_copy(cli, pruned, vault, tmp_path, monkeypatch):
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))

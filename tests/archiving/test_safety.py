@@ -7,6 +7,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -125,6 +126,24 @@ def test_a_session_that_changes_while_it_is_read_back_stays(home, monkeypatch, c
     monkeypatch.setattr(Store, "damaged", then_change)
     assert prune().pruned == 1
     assert (codex if change == "gains a fork" else claude).exists()
+
+
+def test_a_session_that_grows_during_its_copy_is_left_for_the_next_run(home):
+    def keep_writing():
+        while not done.is_set():
+            append(busy, b"{}\n")
+
+    busy, _ = old_session(home, 1, noise(20_000_000)), old_session(home, 2)
+    done = threading.Event()
+    (writer := threading.Thread(target=keep_writing)).start()
+    try:
+        report = recover_fast.run_archive(apply=True)
+    finally:
+        done.set()
+        writer.join()
+    assert (report.ok, report.prune.pruned, busy.exists()) == (True, 1, True)
+    export()
+    assert rows(home)[-1]["total_source_size"] == busy.stat().st_size
 
 
 def test_a_session_that_is_open_for_writing_stays(home):

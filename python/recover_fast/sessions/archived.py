@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from recover_fast.model import Client, Session
 from recover_fast.system.native import Query
-from recover_fast.system.settings import Settings
+from recover_fast.system.settings import USUAL_VAULT, Settings
 
 if TYPE_CHECKING:
     from recover_fast.sessions.vault.shelf import Shelf
@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 
 def shelf(settings: Settings, *, anyway: bool = False) -> "Shelf | None":
     """None if there is no vault or, unless `anyway`, if it is not that of the home being read."""
-    if not (settings.reads_vault or anyway) or not os.path.isdir(settings.vault):
+    if not (settings.reads_vault or anyway):
+        return None
+    if not os.path.isdir(settings.vault):
+        if os.path.basename(settings.vault) != USUAL_VAULT:  # Mistyped, or its disk is away.
+            settings.warn(f"{settings.vault}: no such vault, so archived sessions are left out")
         return None
     from recover_fast.sessions.vault.shelf import shelf_of
 

@@ -18,7 +18,7 @@ Progress = Callable[[int, int, int], None]
 ArchiveFormat = Literal["store", "jsonl"]
 _Days = Annotated[float, msgspec.Meta(ge=0)]
 _PRUNE_DAYS = 15.0
-_USUAL_VAULT = "ai-session-archive"
+USUAL_VAULT = "ai-session-archive"
 
 
 class _Paths(Struct, frozen=True, forbid_unknown_fields=True):
@@ -131,7 +131,7 @@ class Settings(Struct, frozen=True):
             progress,
             on_warning,
             moved,
-            folder or current.folder(_USUAL_VAULT),
+            folder or current.folder(USUAL_VAULT),
             reads_vault,
             stored.archive,
             stored.prune.default_older_than,

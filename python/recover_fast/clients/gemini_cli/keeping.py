@@ -1,18 +1,20 @@
 """A Gemini CLI session: its files, its subagents', their cut outputs, and the project's marker."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 from recover_fast.clients.extracts import Index
 from recover_fast.clients.gemini_cli import GeminiCli, places
-from recover_fast.clients.keeping import Keeper, Parcel, Role
-from recover_fast.model import Transcript
+from recover_fast.clients.keeping import GLOBAL, Keeper, Parcel, Role
+from recover_fast.model import Client, Transcript
 from recover_fast.system.documents import compact_json
-from recover_fast.system.files import current_stamp
+from recover_fast.system.files import current_stamp, names_in, subfolders
 from recover_fast.system.journal import Plan
 
 _PROJECTS = Index(within=("projects",))
+_SAVED = re.compile(r"logs\.json|checkpoint-.*\.json")
 _SHORTEST_RETENTION = timedelta(days=1)
 
 
@@ -30,6 +32,14 @@ class GeminiKeeper(Keeper):
         if files := places.project_files(transcript.path):
             parcel.add_if_there(files[0], Role.META, deletable=False)
             parcel.add_entries(files[1], _PROJECTS, transcript.cwd or "")
+
+    def others(self) -> Iterator[Parcel]:
+        """Each project's saved chats and typed prompts."""
+        for folder in subfolders(self.places.path_of(".gemini/tmp")):
+            parcel = Parcel(Client.GEMINI_CLI, GLOBAL, os.path.basename(folder))
+            for name in filter(_SAVED.fullmatch, names_in(folder)):
+                parcel.add_if_there(os.path.join(folder, name), Role.HISTORY, deletable=False)
+            yield parcel
 
     def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
         """The clean-up goes by `lastUpdated`, whatever the file's own time."""
