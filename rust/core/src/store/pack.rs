@@ -121,11 +121,6 @@ fn compress(data: &[u8], effort: Effort) -> io::Result<Vec<u8>> {
         compressor.set_compression_level(3)?;
         compressor.set_parameter(CParameter::WindowLog(FRAME_BYTES.ilog2()))?;
         compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
-        // Only long repeats are sought from afar, so that their table stays in the cache.
-        compressor.set_parameter(CParameter::LdmHashRateLog(9))?;
-        compressor.set_parameter(CParameter::LdmHashLog(15))?;
-        compressor.set_parameter(CParameter::LdmMinMatch(256))?;
-        compressor.set_parameter(CParameter::HashLog(18))?;
     }
     compressor.set_parameter(CParameter::ChecksumFlag(true))?;
     compressor.compress(data)
