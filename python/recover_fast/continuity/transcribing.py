@@ -97,7 +97,7 @@ class Transcription:
             masked = replace(event, text=text, tool=tool)
         else:
             masked = redacted_event(event)
-        if masked.text is not event.text:
+        if masked.text != event.text:
             self.secrets += max(masked.text.count(_MASK) - event.text.count(_MASK), 0)
         return masked if self._redact else event
 

@@ -53,8 +53,8 @@ class Selector:
         self._kept_from: int | None = None
 
     def add(self, entry: Entry, rendered: bytes) -> None:
-        self._whole_bytes += len(rendered)
         if self._whole is not None:
+            self._whole_bytes += len(rendered)
             self._whole.append(rendered)
             if self._whole_bytes > BUDGET:
                 self._whole = None

@@ -94,6 +94,7 @@ def _finder(pattern: str) -> Finder:
     return Query(pattern, regex=True, ignore_case=False).find
 
 
+@cache
 def worth_redacting() -> Finder:
     """A quick test for secrets and long unbroken words. It is never wrong when it says no."""
     return _finder(f"{_SECRET_HINT}|{_OPAQUE_HINT}")
