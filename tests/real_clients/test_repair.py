@@ -1,11 +1,13 @@
 """The real clients list a repaired session, and send every prompt of its live branch."""
 
 import json
+import random
 
 import pytest
 
 import recover_fast
-from tests.mending.samples import TIDES, id_of, idle, place_case, records_in
+from tests.mending import generated
+from tests.mending.samples import TIDES, id_of, idle, place, place_case, records_in
 from tests.real_clients.sandbox import ClientError
 from tests.support import copy_sample, jsonl, needs_samples, write
 
@@ -172,3 +174,23 @@ def test_codex_resumes_a_listed_copy_without_encrypted_reasoning(moved_home, cod
     assert (request.prompts, shown_prompts(request)) == (prompts, prompts)
     if thread != FORK:  # Codex compacts that one on resume.
         assert not any(item.get("encrypted_content") for item in request.body["input"])
+
+
+@pytest.mark.parametrize("seed", [*range(6), 67, 84, 101, 149, 168])
+def test_claude_code_resumes_after_mixed_faults(home, claude, seed):
+    chance = random.Random(seed)
+    records = generated.ClaudeSession(chance, turns=3).records
+    for _ in range(4):
+        fault = chance.choice(generated.CLAUDE_FAULTS)
+        fault(chance, records, chance.randrange(len(records)))
+    content = generated.damaged(chance, records, generated.CLAUDE_FAULTS)
+    path = place(home, generated.CLAUDE_NAME, content, generated.PROJECT)
+    recover_fast.repair(generated.SESSION, apply=True)
+    events = list(recover_fast.open_session(str(path)).events())
+    is_compacted = b"compact_boundary" in path.read_bytes()
+    start = max((at for at, e in enumerate(events) if e.kind == "compaction"), default=0)
+    start *= is_compacted  # A summary that has lost its boundary is one more message.
+    prompts = [e.text.split("\n")[0] for e in events[start:] if e.text.startswith("Prompt")]
+    request = claude.resume(generated.SESSION, generated.PROJECT)
+    assert request.refusals == []
+    assert [prompt for prompt in request.prompts if prompt in prompts] == prompts

@@ -45,7 +45,8 @@ class Chain:
         missing = []
         for node, uuid in self.awaited.items():
             parent = self.node_of.get(uuid or "")
-            if parent is None:
+            # The client steps over progress only if it has read that already.
+            if parent is None or self.roles[parent] == Role.PROGRESS:
                 missing.append(node)
                 parent = self._message_before(node, node)
             else:

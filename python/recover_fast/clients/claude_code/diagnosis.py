@@ -37,6 +37,7 @@ class _Diagnosis:
 
     def complete(self, wishes: Wishes) -> None:
         self._mend_links()
+        self._drop_stale_leaves()
         if self._survey.is_sure_of_calls:
             self._mend_orphans()
             self._find_unanswered()
@@ -58,7 +59,15 @@ class _Diagnosis:
         chain, note = self._chain, self._treatment.note
         if self._is_subagent and chain.awaited.get(0) not in chain.node_of:
             chain.awaited.pop(0, None)  # It may start from a message of its main session.
-        missing = chain.link_awaited()
+        bare = {node for node in chain.continues if node and node not in self._survey.summarised}
+        for node in sorted(bare):
+            note(problems.LOST_SUMMARY, chain.numbers[node])
+            self._treatment.change(chain.numbers[node], drop)
+            chain.dropped.add(node)
+            chain.awaited[node] = chain.continues.pop(node)
+            self._survey.preserved.pop(node, None)
+        missing = [node for node in chain.link_awaited() if node not in bare]
+        chain.as_read.update(dict.fromkeys(bare, NONE))
         for node in missing:
             note(
                 problems.MISSING_PARENT if chain.awaited[node] else problems.UNLINKED,
@@ -68,6 +77,20 @@ class _Diagnosis:
         for node in looped:
             note(problems.PARENT_LOOP, chain.numbers[node])
         self._relinked.update(missing, looped)
+
+    def _drop_stale_leaves(self) -> None:
+        """A compaction overrides each `last-prompt` before it, but not one that was replayed."""
+        chain, leaves = self._chain, self._survey.named_leaves
+        compaction = max((node for node in chain.continues if not chain.asides[node]), default=0)
+        has_gone_on = Role.PROMPT in chain.roles[compaction:]
+        preserved = set(() if has_gone_on else self._survey.preserved.get(compaction, ()))
+        while leaves and self._survey.explicit_at == NONE:
+            number, uuid = leaves[-1]
+            is_before = chain.node_of.get(uuid or "", compaction) < compaction
+            if not is_before or uuid in preserved or number < chain.numbers[compaction]:
+                break
+            self._treatment.note(problems.STALE_LEAF, number)
+            self._treatment.change(leaves.pop()[0], drop)
 
     def _mend_orphans(self) -> None:
         survey, orphans = self._survey, defaultdict(set)
@@ -139,7 +162,9 @@ class _Diagnosis:
         if not as_read:
             unread = (n for n in survey.unread if chain.asides[n] == self._is_subagent)
             last = max(last, max(unread, default=NONE))
-        named = survey.named_leaves[-1][1] if survey.named_leaves else None
+        number, named = survey.named_leaves[-1] if survey.named_leaves else (0, None)
+        if any(chain.numbers[node] > number for node in chain.continues):
+            named = None
         return chain.leaf(last, named, explicit=survey.explicit_at > last, as_read=as_read)
 
     def _count_loaded(self) -> None:

@@ -26,6 +26,16 @@ UNLINKED = error(
     "Resume loses all before this message: it has no uuid or no parentUuid.",
     "Link it to the nearest earlier message.",
 )
+LOST_SUMMARY = error(
+    "missing-summary",
+    "Resume loses all before this compaction: the summary that should stand for it is missing.",
+    "Remove the compaction, so that the messages before it are loaded again.",
+)
+STALE_LEAF = error(
+    "stale-leaf",
+    "Resume loses the latest turns: this line sends it back to before the last compaction.",
+    "Remove the line, so that resume goes on from the last message.",
+)
 DUPLICATE = error(
     "duplicate-uuid",
     "The file grows, and resume may lose its start: this record was written before.",

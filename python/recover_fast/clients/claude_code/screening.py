@@ -16,11 +16,12 @@ from recover_fast.system.audits import (
     weight,
 )
 from recover_fast.system.files import read_chunks
-from recover_fast.system.folds import count, first, ids, present, starts_with, where
+from recover_fast.system.folds import count, first, ids, last, present, starts_with, where
 
 _BLOCK = "message.content[]"
 _ON_CHAIN = where("type", *problems.CHAIN_TYPES)
-_IS_ROOT = (present("uuid"), ~present("parentUuid"), ~where("subtype", "compact_boundary"))
+_COMPACTION = where("subtype", "compact_boundary")
+_IS_ROOT = (present("uuid"), ~present("parentUuid"), ~_COMPACTION)
 _THINKING = where(f"{_BLOCK}.type", "thinking")
 _NOT_PROGRESS = ~where("type", "progress")
 
@@ -38,6 +39,16 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
     ]
     roots: Annotated[int, count(*_IS_ROOT)]
     first_root: Annotated[str | None, first("uuid", when=_IS_ROOT).cut_at(64)]
+    compactions: Annotated[
+        Links,
+        links(
+            ids("uuid", when=(_COMPACTION,)),
+            ids("parentUuid", when=(where("isCompactSummary", True),)),
+        ),
+    ]
+    compaction: Annotated[str | None, first("uuid", when=(_COMPACTION,)).cut_at(1)]
+    last_uuid: Annotated[str | None, last("uuid", when=(_ON_CHAIN,))]
+    last_leaf: Annotated[str | None, last("leafUuid", when=(where("type", "last-prompt"),))]
     without_uuid: Annotated[int, count(~present("uuid"), where("type", "user", "assistant"))]
     calls: Annotated[
         Links,
@@ -70,6 +81,8 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
             or self.chain.unknown
             or self.detours
             or self.roots > (self.first_root == self.first_uuid)
+            or self.compactions.unreferenced
+            or (self.compaction and self.last_leaf not in (None, self.last_uuid))
             or self.without_uuid
             or self.calls.unknown
             or self.calls.unreferenced

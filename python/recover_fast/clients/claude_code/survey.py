@@ -84,6 +84,8 @@ class Survey:
         """The number and the `leafUuid` of each `last-prompt`."""
         self.explicit_at = NONE
         """How many nodes there were at the last `last-prompt`, if that is an explicit one."""
+        self.summarised: set[int] = set()
+        """The compactions that a summary follows, in the file or on the chain."""
         self.preserved: dict[int, list[str]] = {}
         self.unread: set[int] = set()
         """Nodes that the client cannot read, or never sends."""
@@ -164,7 +166,7 @@ class Survey:
             self.chain.continues[node] = record.logical_parent_uuid or ""
             if record.compact_metadata and record.compact_metadata.preserved_messages:
                 self.preserved[node] = record.compact_metadata.preserved_messages.uuids
-        elif named is UNSET and node and record.type in ("user", "assistant"):
+        elif named is UNSET and node and record.type != "progress":
             self.chain.awaited[node] = None
             self.chain.as_read[node] = NONE
 
@@ -178,6 +180,11 @@ class Survey:
         self, node: int, record: _Record, message: _Message, group: int
     ) -> tuple[Role, int]:
         content = message.content
+        if record.is_compact_summary:
+            self.summarised |= {
+                self.chain.parents[node],
+                next(reversed(self.chain.continues), NONE),
+            }
         if record.type == "assistant":
             role, group = Role.REPLY, hash(message.id) if message.id else group
         else:
