@@ -17,6 +17,7 @@ from recover_fast.clients.tree import Tree
 from recover_fast.model import Event, EventKind, Image, Reading
 from recover_fast.system.files import read_regular
 from recover_fast.system.folds import Facts
+from recover_fast.system.layout import LaidOutStream
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.native import Query, RecordStream
 from recover_fast.system.settings import Settings
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 _BASE64_KEYS = frozenset(("data", "base64", "image_url", "inlineData"))
 _BASE64_FROM = 256
+_WORTH_READING_AHEAD = 32 << 20
 _MISFITS_DROPPED = 4
 
 
@@ -95,8 +97,13 @@ class ReadContext:
         self, path: str, facts: type[Facts], query: Query | None
     ) -> Iterator[tuple[bytes, list[int]]]:
         """The batches of a `RecordStream`, from which `records` decodes."""
-        stream = RecordStream(path, facts, self.settings, query=query)
-        yield from stream
+        stream: RecordStream | LaidOutStream
+        if query is None and os.path.getsize(path) >= _WORTH_READING_AHEAD:
+            stream = LaidOutStream(path, facts, self.settings)
+            yield from ((lines, numbers) for lines, numbers, _ in stream)
+        else:
+            stream = RecordStream(path, facts, self.settings, query=query)
+            yield from stream
         self.report(path, stream.reading())
 
     def side_text(self, path: str, inside: str) -> str | None:

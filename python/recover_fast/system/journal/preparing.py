@@ -5,7 +5,7 @@ import hashlib
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from recover_fast.errors import RecoverFastError
@@ -117,39 +117,49 @@ def _save(steps: list[FileStep], folder: str) -> dict[str, Version]:
 
 def _stage(step: FileStep, chunks: Iterable[bytes], staging: str, time_ns: int) -> Version:
     """Hashing and the disk keep a second core busy while this one makes and checks the bytes."""
-    digest = hashlib.sha256()
-
-    def hashed() -> Iterator[bytes]:
-        hashing = None
-        for chunk in chunks:
-            if hashing:
-                hashing.result()
-            if len(chunk) < _WORTH_A_THREAD:
-                digest.update(chunk)
-            else:
-                hashing = beside.submit(digest.update, bytes(chunk))
-            yield chunk
-
-    def stored() -> Version:
-        writer.sync_path(staging)
-        return version_of(staging)
-
     try:
-        with ThreadPoolExecutor(1) as beside:
-            writer.write_new(staging, hashed())
-            _give_to_owner(staging, os.path.dirname(staging))
-            os.utime(staging, ns=(time_ns, time_ns))
-            storing = beside.submit(stored).result if step.check else stored
-            if step.check:
+        written = _write_hashing(staging, chunks)
+        _give_to_owner(staging, os.path.dirname(staging))
+        os.utime(staging, ns=(time_ns, time_ns))
+        if step.check:
+            with ThreadPoolExecutor(2) as beside:
+                syncing = beside.submit(writer.sync_path, staging)
+                hashing = beside.submit(version_of, staging)
                 step.check(staging)
-            version = storing()
+            syncing.result()
+            version = hashing.result()
+        else:
+            writer.sync_path(staging)
+            version = version_of(staging)
     except OSError as error:
         if error.filename in (None, staging):
             error.filename = step.path
         raise
-    if version.sha256 != digest.hexdigest():
+    if version.sha256 != written:
         raise OSError(errno.EIO, "What was written does not read back", step.path)
     return version
+
+
+def _write_hashing(path: str, chunks: Iterable[bytes]) -> str:
+    digest, putting = hashlib.sha256(), None
+
+    def put(chunk: bytes) -> None:
+        digest.update(chunk)
+        file.write(chunk)
+
+    writer.write_new(path, ())
+    with open(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
+        with ThreadPoolExecutor(1) as beside:
+            for chunk in chunks:
+                if putting:
+                    putting.result()
+                if len(chunk) < _WORTH_A_THREAD:
+                    put(chunk)
+                else:
+                    putting = beside.submit(put, bytes(chunk))
+        if putting:
+            putting.result()
+    return digest.hexdigest()
 
 
 def _give_to_owner(path: str, folder: str) -> None:
