@@ -109,6 +109,10 @@ def test_the_conversation_reaches_the_model_in_order(home, tmp_path, name):
     [session] = [s for s in list_sessions() if s.client == name]
     assert (session.title, session.cwd) == ("Full disk", str(tmp_path))
     assert [e.failed for e in events_in(session, "tool_result")] == [False, True, False]
+    thoughts = [event.text.strip() for event in events_in(session, "thought")]
+    assert thoughts == ([] if name == "copilot" else ["Measure it."])
+    keeps_times = f"{events_in(session)[0].time:%F %T}" == "2027-01-01 10:00:00"
+    assert keeps_times == (name != "copilot")
 
 
 @pytest.mark.parametrize("name", IMPORTERS)

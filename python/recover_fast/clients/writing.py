@@ -27,6 +27,7 @@ RAW_INPUT = "input"
 
 _PREVIEW_CHARACTERS = 2_000
 _CHUNK_BYTES = 1 << 20
+_encode = msgspec.json.Encoder().encode
 
 Work = Run | Write | Replace | Patch | Delete | Move
 
@@ -182,18 +183,20 @@ class ImporterTarget(Target):
 
 def json_lines(records: Iterable[object]) -> Iterator[bytes]:
     encode_into, buffer = msgspec.json.Encoder().encode_into, bytearray()
+    used = 0  # Writing from 0 again keeps the buffer's memory, which clearing it would not.
     for record in records:
-        encode_into(record, buffer, -1)
+        encode_into(record, buffer, used)
         buffer.append(10)
-        if len(buffer) >= _CHUNK_BYTES:
+        if (used := len(buffer)) >= _CHUNK_BYTES:
             yield bytes(buffer)
-            del buffer[:]
-    yield bytes(buffer)
+            used = 0
+    yield bytes(buffer[:used])
 
 
 def time_text(time: datetime) -> str:
     """Of a UTC time."""
-    return f"{time.isoformat('T', 'milliseconds')[:23]}Z"
+    text = _encode(time)  # Several times as fast as `isoformat`. It omits a fraction of zero.
+    return f"{text[1:24].decode()}Z" if len(text) > 22 else f"{text[1:20].decode()}.000Z"
 
 
 def epoch_milliseconds(time: datetime) -> int:

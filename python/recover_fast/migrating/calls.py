@@ -16,9 +16,13 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 _FOREIGN = re.compile(FOREIGN_TOOL.format(f"({'|'.join(Client)})") + "(.+)")
 _READING = frozenset(("Read", "read", "read_file", "read_files", "view"))
 _DELEGATING = frozenset(("agent", "task", "subagent", "spawn_agent", "invoke_agent"))
+_CHANGES = (Write, Replace, Patch, Delete, Move)
 _CODEX_ITEMS = ("local_shell", "web_search")
 _LONGEST_COMPARED = 200
 """In lines. Comparing takes time that grows with the square of this."""
+
+
+_dialect_of = cache(dialect_of)
 
 
 def is_reading(tool: str) -> bool:
@@ -52,7 +56,7 @@ class Calls:
         work: list[Work] = []
         asked = edits.Call(call.tool, call.arguments, result, self._cwd)
         try:
-            operations = dialect_of(call.origin).operations(asked)
+            operations = _dialect_of(call.origin).operations(asked)
         except (LookupError, TypeError):  # Details from a pack may have any shape.
             return []
         for operation in operations:
@@ -62,7 +66,7 @@ class Calls:
             elif isinstance(operation, Run):
                 operation.cwd = None if operation.cwd == self._cwd else operation.cwd
                 work.append(operation)
-            elif isinstance(operation, Write | Replace | Patch | Delete | Move):
+            elif isinstance(operation, _CHANGES):
                 operation.path = self._absolute(operation.path)
                 if isinstance(operation, Move):
                     operation.target = self._absolute(operation.target)

@@ -25,7 +25,8 @@ NO_RESULT = (
 )
 NO_PROMPT = "[The prompt that began this conversation was not recorded.]"
 _ORPHAN = "[The result of a tool call that was not recorded, or came long before:]\n"
-_KEEP_THE_LAST_TURN = (Client.OPENCODE, Client.OPENCLAW)
+_KEEP_THE_LAST_TURN = (Client.GEMINI_CLI, Client.OPENCLAW, Client.OPENCODE)
+"""These go on sending their latest turns after a summary, and their readers do not say how many."""
 
 
 class Steps:
@@ -105,8 +106,11 @@ class Steps:
         assert isinstance(slot.step, Reply)
         if is_call:
             slot.step.parts.append(call := self._calls.call(event))
-            same_id = [each for each in self._waiting.get(event.call_id, ()) if each[0] is slot]
-            self._waiting[event.call_id] = [*same_id[-100:], (slot, call)]
+            waiting = self._waiting.get(event.call_id)
+            if waiting and waiting[0][0] is slot:
+                waiting.append((slot, call))
+            else:
+                self._waiting[event.call_id] = [(slot, call)]
         else:
             slot.step.parts.append(event)
         self._window.grow(slot, size_of(event.text))
@@ -119,9 +123,9 @@ class Steps:
             text = _ORPHAN + ("It failed.\n" if event.failed else "") + event.text
             self._add_prompt(Event(EventKind.USER, text=text, images=event.images, node=event.node))
             return
-        (slot, call), *others = waiting
-        if others:
-            self._waiting[event.call_id] = others
+        slot, call = waiting.pop(0)
+        if waiting:
+            self._waiting[event.call_id] = waiting
         text, images = self._content(event, self._target.takes_result_images)
         if event.failed and not text.strip():
             text = "The call failed, with no output."

@@ -79,7 +79,7 @@ class Window:
             "The conversation began with this prompt": self._first_prompt,
             "The last summary that the earlier agent made": self._summary,
             "The last prompts before the cut": "\n".join(f"- {text}" for text in self._prompts),
-            "The last answer before the cut": self._last_answer,
+            "The last answer before the cut": _excerpt(self._last_answer, 4 * _EXCERPT),
         }
         opening = (
             "[Moved here by recover-fast. The conversation is too long to send whole, so its"
@@ -95,7 +95,7 @@ class Window:
         if isinstance(step := slot.step, Reply):
             for part in step.parts:
                 if isinstance(part, Event) and part.kind is EventKind.ASSISTANT:
-                    self._last_answer = _excerpt(part.text, 4 * _EXCERPT)
+                    self._last_answer = part.text
         elif self._first_prompt is None:
             self._first_prompt = _excerpt(step.text, 4 * _EXCERPT)
         else:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -13,6 +14,8 @@ Item = dict[str, Any]
 
 def items_of(result: Result, cwd: str) -> list[Item]:
     """Commands and file changes where the call was just that, else one call of an outside tool."""
+    if not result.work:
+        return [_outside_call(result)]
     items: list[Item] = []
     for is_run, group in itertools.groupby(result.work, lambda work: isinstance(work, Run)):
         if is_run:
@@ -20,7 +23,7 @@ def items_of(result: Result, cwd: str) -> list[Item]:
         else:
             status = "failed" if result.failed and len(result.work) == 1 else "completed"
             items.append({"type": "FileChange", "changes": _changes(group), "status": status})
-    for number, item in enumerate(items := items or [_outside_call(result)]):
+    for number, item in enumerate(items):
         item["id"] = f"{result.call.id}-{number}" if number else result.call.id
     return items
 
@@ -32,13 +35,18 @@ def _command(run: Run, result: Result, cwd: str) -> Item:
     return {
         "type": "CommandExecution",
         "command": ["bash", "-lc", run.command],
-        "cwd": f"file://{quote(folder)}",
+        "cwd": _folder_url(folder),
         "parsed_cmd": [{"type": "unknown", "cmd": run.command}],
         "source": "agent",
         "status": "failed" if failed else "completed",
         "aggregated_output": result.text if is_alone else run.output,
         "exit_code": None if failed else 0,
     }
+
+
+@lru_cache(maxsize=64)
+def _folder_url(folder: str) -> str:
+    return f"file://{quote(folder)}"
 
 
 def _changes(work: Iterable[Work]) -> dict[str, Item]:
@@ -65,12 +73,10 @@ def _diff(hunks: list[Hunk]) -> Iterator[str]:
     """A hunk that was placed by its context has no line numbers, so they are counted from 1."""
     line = 1
     for hunk in hunks:
-        added = sum(row[:1] == "+" for row in hunk.lines)
-        removed = sum(row[:1] == "-" for row in hunk.lines)
         rows = [row or " " for row in hunk.lines if row[:1] != "\\"]
-        old, new = len(rows) - added, len(rows) - removed
-        yield f"@@ -{hunk.old_start or line},{old} +{hunk.new_start or line},{new} @@\n"
-        yield "\n".join([*rows, ""])
+        body = "\n".join(["", *rows, ""])
+        old, new = len(rows) - body.count("\n+"), len(rows) - body.count("\n-")
+        yield f"@@ -{hunk.old_start or line},{old} +{hunk.new_start or line},{new} @@{body}"
         line += max(old, new) + 1
 
 
@@ -78,6 +84,7 @@ def _outside_call(result: Result) -> Item:
     call, text = result.call, preview(result.text)
     item = {
         "type": "McpToolCall",
+        "id": call.id,
         "server": call.origin,
         "tool": call.tool,
         "arguments": as_object(call.arguments),

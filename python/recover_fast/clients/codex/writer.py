@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from recover_fast.clients.codex import FOLDERS, screen, validation
 from recover_fast.clients.codex.forks import Forks
@@ -42,6 +43,19 @@ WRITTEN_AS = "0.177.4"
 _HISTORY_MODE = "paginated"
 
 Record = dict[str, Any]
+
+
+class _Line(Struct, gc=False):
+    timestamp: str
+    ordinal: int
+    type: str
+    payload: object
+
+
+class _Completed(Struct, tag="item_completed", gc=False):
+    thread_id: str
+    turn_id: str | None
+    item: Record
 
 
 class CodexTarget(NativeTarget):
@@ -102,7 +116,7 @@ class CodexTarget(NativeTarget):
             )
         DisplayCache(self.folder, self.settings).forget(plan, path)
 
-    def _records(self, steps: Iterable[Step]) -> Iterator[Record]:
+    def _records(self, steps: Iterable[Step]) -> Iterator[_Line]:
         yield self._header()
         for step in steps:
             if isinstance(step, Prompt):
@@ -123,7 +137,7 @@ class CodexTarget(NativeTarget):
                 yield self._shown({"type": "ContextCompaction"})
         yield from self._end_turn()
 
-    def _header(self) -> Record:
+    def _header(self) -> _Line:
         heading = self.heading
         self._time = time_text(heading.created_at)
         payload: Record = {
@@ -141,20 +155,19 @@ class CodexTarget(NativeTarget):
             payload["git"] = {"branch": heading.git_branch}
         return self._line("session_meta", payload)
 
-    def _line(self, kind: str, payload: Record) -> Record:
+    def _line(self, kind: str, payload: object) -> _Line:
         self._ordinal += 1
-        return {"timestamp": self._time, "ordinal": self._ordinal, "type": kind, "payload": payload}
+        return _Line(self._time, self._ordinal, kind, payload)
 
     def _new_name(self) -> str:
         return f"{self.heading.id[:28]}{self._ordinal:08x}"
 
-    def _shown(self, item: Record) -> Record:
+    def _shown(self, item: Record) -> _Line:
         if "id" not in item:
             item["id"] = self._new_name()
-        ids = {"thread_id": self.heading.id, "turn_id": self._turn}
-        return self._line("event_msg", {"type": "item_completed", **ids, "item": item})
+        return self._line("event_msg", _Completed(self.heading.id, self._turn, item))
 
-    def _end_turn(self) -> Iterator[Record]:
+    def _end_turn(self) -> Iterator[_Line]:
         if self._turn:
             ending = {"turn_id": self._turn, "last_agent_message": self._last_answer}
             yield self._line("event_msg", {"type": "task_complete", **ending})
@@ -175,7 +188,7 @@ class CodexTarget(NativeTarget):
             parts.append({"type": "input_image", "image_url": url})
         return parts
 
-    def _prompt(self, prompt: Prompt) -> Iterator[Record]:
+    def _prompt(self, prompt: Prompt) -> Iterator[_Line]:
         message = self._message("user", prompt.text, prompt.images)
         yield self._line("response_item", message)
         content = [
@@ -183,7 +196,7 @@ class CodexTarget(NativeTarget):
         ]
         yield self._shown({"type": "UserMessage", "content": content})
 
-    def _reply(self, reply: Reply) -> Iterator[Record]:
+    def _reply(self, reply: Reply) -> Iterator[_Line]:
         for part in reply.parts:
             if isinstance(part, ToolCall):
                 yield self._line("response_item", self._call(part))
