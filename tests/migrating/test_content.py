@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recover_fast import list_sessions, migrate
+from recover_fast import list_sessions, migrate, pack, unpack
 from recover_fast.migrating.steps import NO_PROMPT, NO_RESULT
 from tests.clients.cases import all_cases
 from tests.migrating.sessions import (
@@ -110,6 +110,19 @@ def test_a_summary_comes_before_the_turns_that_were_kept_beside_it(home, project
     in_gemini = migrate(source, "gemini")
     assert len(records_in(in_gemini.output)[0]["messages"]) == 4
     assert in_gemini.dropped == {"summaries": 1}
+
+
+def test_the_result_of_a_background_subagent_is_carried_but_is_no_prompt(home, project):
+    text = "Message Type: FINAL_ANSWER\nPayload:\nNo bugs."
+    report = item("agent_message", content=[{"type": "input_text", "text": text}])
+    source = codex_session(home, project, said("user", "Go."), report, said("assistant", "Clean."))
+    there = unpack(pack(source, project / "pack.json").output, "claude-code")
+    for moved in (there, migrate(there.output)):
+        assert moved.carried == {"prompts": 1, "task_reports": 1, "answers": 1}
+        assert texts(moved.output, "user") == ["Go."]
+        assert texts(moved.output, "system") == [
+            f"<task-notification>\n{text}\n</task-notification>"
+        ]
 
 
 def test_a_session_with_no_prompt_is_given_a_note_as_one(home, project):

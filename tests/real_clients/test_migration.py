@@ -122,6 +122,9 @@ def test_every_sample_goes_there_and_back(home, clients, codex, client, version)
             request = clients[migration.target_client].resume(migration.target_id, session.cwd)
             assert request.refusals == []
             assert sent(request) == spoken(session)
+            assert json.dumps(request.body).count("</task-notification>") >= there.carried.get(
+                "task_reports", 0
+            )
             if session.id in recorded:
                 assert without_tool_names(request.outline) == without_tool_names(
                     recorded[session.id]

@@ -57,6 +57,8 @@ class Prompt(Struct, gc=False):
     time: datetime
     text: str
     images: tuple[Image, ...] = ()
+    typed: bool = True
+    """Otherwise it is the report of a subagent or a background task, which starts no turn."""
 
 
 class Reply(Struct, gc=False):

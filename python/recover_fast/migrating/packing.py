@@ -24,6 +24,7 @@ _COUNTED_AS = {
     EventKind.TOOL_CALL: "tool_calls",
     EventKind.TOOL_RESULT: "tool_results",
     EventKind.COMPACTION: "summaries",
+    EventKind.SYSTEM: "task_reports",
 }
 
 

@@ -17,7 +17,7 @@ from msgspec import Struct, structs
 from recover_fast.clients.reading import text_of
 from recover_fast.clients.writing import Tally, time_text
 from recover_fast.errors import RecoverFastError
-from recover_fast.migrating.source import Origin, Source
+from recover_fast.migrating.source import Origin, Source, is_report
 from recover_fast.model import Client, Event, EventKind, Image
 from recover_fast.system.files import current_stamp, read_regular
 from recover_fast.system.loose_json import load_json
@@ -106,7 +106,7 @@ def pack_source(path: str, settings: Settings) -> Source:
         tally.dropped.update(conversation.report.dropped)
         try:
             for event in map(_event, entries()):
-                if event.kind is EventKind.SYSTEM:
+                if event.kind is EventKind.SYSTEM and not is_report(event):
                     tally.dropped["system"] += 1
                 else:
                     yield event

@@ -19,6 +19,9 @@ from recover_fast.sessions.redaction import redacted_event
 from recover_fast.system.files import StrPath
 from recover_fast.system.settings import Settings
 
+REPORT_TAG = "task-notification"
+_REPORTS = (f"<{REPORT_TAG}>", "<subagent_notification>", "Message Type: ")
+
 
 class Origin(Struct, frozen=True, kw_only=True):
     """What is known of a conversation before its events are read. Packs store this."""
@@ -76,10 +79,15 @@ def redacted(source: Source) -> Source:
     return replace(source, origin=replace(origin, title=title, revision=revision), events=events)
 
 
+def is_report(event: Event) -> bool:
+    """Of all that a client injects, only this is work: the result of a task that ran aside."""
+    return event.text.startswith(_REPORTS)
+
+
 def _live(opened: OpenSession, tally: Tally) -> Iterator[Event]:
     dropped = tally.dropped
     for event in opened.all_events():
-        if event.kind is EventKind.SYSTEM:
+        if event.kind is EventKind.SYSTEM and not is_report(event):
             dropped["system"] += 1
         elif event.branch:
             dropped["rewound"] += 1

@@ -15,7 +15,7 @@ from recover_fast.clients.writing import (
 )
 from recover_fast.migrating.calls import Calls
 from recover_fast.migrating.images import text_and_images
-from recover_fast.migrating.source import Source
+from recover_fast.migrating.source import REPORT_TAG, Source
 from recover_fast.migrating.window import SENT_WHOLE, WORKING_SET, Slot, Window, size_of
 from recover_fast.model import Client, Event, EventKind, Image
 
@@ -51,6 +51,8 @@ class Steps:
                 self._add_prompt(event)
             elif event.kind is EventKind.COMPACTION:
                 yield from self._compact(event)
+            elif event.kind is EventKind.SYSTEM:
+                self._add_report(event)
             else:
                 self._add_part(event)
             if window.size > SENT_WHOLE:
@@ -84,6 +86,15 @@ class Steps:
         self._replying = None
         slot = self._open(Prompt(self._time, text, images), event.node)
         self._window.grow(slot, size_of(text, images))
+
+    def _add_report(self, event: Event) -> None:
+        """In Claude Code's own tag, so that no model takes it for the user's words."""
+        self._begin(event)
+        self._replying, text = None, event.text
+        if not text.startswith(f"<{REPORT_TAG}>"):
+            text = f"<{REPORT_TAG}>\n{text}\n</{REPORT_TAG}>"
+        slot = self._open(Prompt(self._time, text, typed=False), event.node)
+        self._window.grow(slot, size_of(text))
 
     def _begin(self, event: Event) -> None:
         """The APIs want a prompt first, and the pickers list no session without one."""
@@ -179,7 +190,7 @@ class Steps:
         for slot in slots:
             slot.is_open = False
             if isinstance(step := slot.step, Prompt):
-                carried["prompts"] += 1
+                carried["prompts" if step.typed else "task_reports"] += 1
                 carried["images"] += len(step.images)
                 yield step
                 continue

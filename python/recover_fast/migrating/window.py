@@ -98,7 +98,7 @@ class Window:
                     self._last_answer = part.text
         elif self._first_prompt is None:
             self._first_prompt = _excerpt(step.text, 4 * _EXCERPT)
-        else:
+        elif step.typed:
             self._prompts.append(_excerpt(step.text, _EXCERPT))
         return slot
 

@@ -28,6 +28,7 @@ MEANINGS = {
     "tool_results": "Tool results",
     "images": "Images",
     "reasoning": "Reasoning",
+    "task_reports": "Reports of background tasks",
     "summaries": "Compaction summaries",
     "calls_mapped": "Commands and edits: now calls of the target's own tools",
     "calls_renamed": "Other calls: renamed so that the target shows them",

@@ -119,7 +119,7 @@ class CodexTarget(NativeTarget):
     def _records(self, steps: Iterable[Step]) -> Iterator[_Line]:
         yield self._header()
         for step in steps:
-            if isinstance(step, Prompt):
+            if isinstance(step, Prompt) and step.typed:
                 yield from self._end_turn()
             self._time = time_text(step.time)
             if self._turn is None:
@@ -191,6 +191,8 @@ class CodexTarget(NativeTarget):
     def _prompt(self, prompt: Prompt) -> Iterator[_Line]:
         message = self._message("user", prompt.text, prompt.images)
         yield self._line("response_item", message)
+        if not prompt.typed:
+            return
         content = [
             part | {"type": part["type"].removeprefix("input_")} for part in message["content"]
         ]
