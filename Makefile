@@ -24,7 +24,7 @@ lint: .venv/built .venv/has-test .venv/has-lint
 	cargo fmt --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
-# About 10 GB of generated homes go to .benchmarks/.
+# About 11 GB of generated homes go to .benchmarks/.
 bench: .venv/built .venv/has-test .venv/has-bench
 	$(BIN)/python -m benches scan
 

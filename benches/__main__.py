@@ -31,7 +31,7 @@ Command = Callable[..., None]
 
 @click.group(context_settings={"show_default": True, "help_option_names": ["-h", "--help"]})
 def main() -> None:
-    """Measure recover-fast on generated homes. All shapes at full scale take 10 GB of disk."""
+    """Measure recover-fast on generated homes. All shapes at full scale take 11 GB of disk."""
 
 
 def home_options(shapes: Sequence[str]) -> Callable[[Command], Command]:

@@ -69,9 +69,19 @@ def long_lines(rng: Random, scale: float) -> list[Plan]:
 
 
 def many(rng: Random, scale: float) -> list[Plan]:
+    """As large as sessions of one to three prompts that today's clients write."""
+    return _small_sessions(rng, scale, 64_000)
+
+
+def tiny(rng: Random, scale: float) -> list[Plan]:
+    """So small that the cost of each file outweighs that of its bytes."""
+    return _small_sessions(rng, scale, 20_000)
+
+
+def _small_sessions(rng: Random, scale: float, mean_bytes: int) -> list[Plan]:
     count = max(round(26_000 * scale), 1)
     # A session finishes its last turn, which takes it about 6 KB past its size.
-    sizes = _log_normal(rng, count, count * 14_000, sigma=0.7)
+    sizes = _log_normal(rng, count, count * (mean_bytes - 6_000), sigma=0.7)
     return _spread(rng, [Thread(size) for size in sizes], BRIEF, codex=True)
 
 
@@ -89,6 +99,7 @@ SHAPES: dict[str, Callable[[Random, float], list[Plan]]] = {
     "giant": giant,
     "long-lines": long_lines,
     "many": many,
+    "tiny": tiny,
     "forked": forked,
 }
 
