@@ -142,6 +142,14 @@ def test_the_report_gives_totals_by_client_and_project_and_a_next_step(home, cli
     assert f"recover-fast list --home {home}" in text
 
 
+def test_check_is_suggested_only_for_damage(home, cli):
+    path = claude_session(home, 1, chat("Hello", "Hi"))
+    assert "recover-fast check" not in cli.run("scan").stdout
+    write(path, path.read_bytes() + b"junk\n")
+    assert f"recover-fast check --home {home}\n" in cli.run("scan", "--home", home).stdout
+    assert f"recover-fast check {path}\n" in cli.run("scan", path.parent).stdout
+
+
 def test_limits_come_from_the_config_file_as_an_editor_saves_it(home, tmp_path, cli):
     claude_session(home, 1, chat("a", "b", "c"))
     config = write(tmp_path / "c.toml", "\ufeff[limits]\r\nfile_records = 2\r\n")
@@ -216,7 +224,10 @@ def test_ctrl_c_stops_a_scan(endless):
         while len(os.listdir(f"/proc/{process.pid}/task")) < 2:
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
-        output, _ = process.communicate(timeout=60)
+        try:
+            output, _ = process.communicate(timeout=60)
+        finally:
+            process.kill()
     assert (process.returncode, json.loads(output)["error"]) == (130, "interrupted")
 
 
