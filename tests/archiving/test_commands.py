@@ -75,6 +75,12 @@ def test_migrate_reads_from_the_vault(cli, pruned, vault, tmp_path):
     assert cli.json("show", migrated["target_id"])["events"][0]["text"] == "Fix the cart."
 
 
+def test_pack_reads_from_the_vault(cli, pruned, vault, tmp_path):
+    cli.run("pack", pruned, tmp_path / "cart.pack.json", *vault)
+    unpacked = cli.json("unpack", tmp_path / "cart.pack.json", "--cwd", tmp_path)
+    assert cli.json("show", unpacked["target_id"])["events"][0]["text"] == "Fix the cart."
+
+
 def test_handoff_reads_from_the_vault(home, cli, pruned, vault, tmp_path):
     cli.run("handoff", pruned, "--project", tmp_path, "--yes", *vault)
     made = [path.read_bytes() for path in (*home.rglob("*.md"), *tmp_path.rglob("*.md"))]
@@ -169,8 +175,12 @@ def test_the_cron_line_is_added_once_and_exports(home, cli, schedulers, tmp_path
         cli.run("archive", "schedule", "--scheduler", "cron", "--apply")
     theirs, ours = schedulers.read_text().splitlines()
     assert theirs == "5 5 * * * backup"
-    subprocess.run(["/bin/sh", "-c", ours.split(maxsplit=5)[5]], env={"HOME": home}, check=True)
+    job = ["/bin/sh", "-c", ours.split(maxsplit=5)[5]]
+    assert subprocess.check_output(job, env={"HOME": home}) == b""
     assert recover_fast.verify_archive().sessions == 1
+    (home / VAULT / "store").rename(home / "away")
+    write(home / VAULT / "store", "")
+    assert b"export failed" in subprocess.check_output(job, env={"HOME": home})
 
 
 def test_a_timer_or_an_agent_is_installed_only_on_request(home, cli, schedulers):

@@ -119,3 +119,13 @@ def test_damaged_transcripts_come_back_with_their_damage(home):
     assert files_in(home) == {}
     assert restore().ok
     assert files_in(home) == before
+
+
+@pytest.mark.parametrize("case", [c for c in all_cases() if c.client is Client.CURSOR], ids=str)
+def test_chats_can_be_restored_one_by_one_where_cursor_never_ran(case, home, tmp_path):
+    case.lay_out(home)
+    said, other = conversations(Settings.load()), elsewhere(home, tmp_path / "other")
+    for outcome in export().sessions:
+        restored = restore(outcome.key, settings=other)
+        assert restored.ok, reasons(restored)
+    assert conversations(Settings.load(home=tmp_path / "other")) == said

@@ -1,10 +1,13 @@
 """Whatever goes wrong, each byte stays on the disk or in the vault."""
 
+import contextlib
 import fcntl
+import json
 import os
 import random
 import resource
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -73,7 +76,9 @@ def test_a_kill_at_any_step_loses_nothing(home):
 
 
 @pytest.mark.parametrize("room", [200, 1500, 50_000])
-def test_a_full_disk_deletes_nothing_that_is_not_stored(home, cli, room):
+def test_a_full_disk_deletes_nothing_that_is_not_stored(home, cli, room, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep a cut-off .pyc.
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
@@ -294,3 +299,105 @@ def test_an_impossible_age_is_refused(cli, days):
     assert (
         cli.json("archive", "prune", "--older-than", days, code=2)["error"] == "older_than_invalid"
     )
+
+
+def test_an_earlier_version_is_healed_from_the_grown_file(home, tmp_path):
+    path = old_session(home, 1, noise(300_000))
+    first = path.read_bytes()
+    export()
+    (pack,) = packs(home)
+    append(path, jsonl(said(3, "user", noise(300_000, 1))))
+    export()
+    pack.unlink()
+    assert [each.healable for each in recover_fast.verify_archive().damaged] == [True, True]
+    assert export().ok
+    assert recover_fast.verify_archive().ok
+    recover_fast.restore_archived([path.stem], version=1, output=tmp_path / "out")
+    assert list(files_in(tmp_path / "out").values()) == [first]
+
+
+def test_a_pruned_session_is_moved_out_of_a_pack_that_was_damaged(home):
+    path = old_session(home, 1, noise(100_000))
+    data = path.read_bytes()
+    recover_fast.run_archive(apply=True)
+    (pack,) = packs(home)
+    copy = pack.read_bytes()
+    flip(pack, len(copy) // 2)
+    assert not recover_fast.verify_archive().ok
+    assert export().ok
+    assert not recover_fast.verify_archive().ok
+    pack.write_bytes(copy)
+    assert export().ok
+    assert recover_fast.verify_archive().ok
+    pack.unlink()
+    assert (restore().ok, path.read_bytes()) == (True, data)
+
+
+def test_an_old_write_ahead_log_is_not_played_over_a_later_database(home):
+    folder = old_session(home).with_suffix("")
+    folder.mkdir()
+    with contextlib.closing(sqlite3.connect(folder / "todo.db", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE todo (task)")
+        export()
+        database.execute("INSERT INTO todo VALUES ('Ship it.')")
+    age(home)
+    assert recover_fast.run_archive(apply=True).prune.pruned == 1
+    assert restore().ok
+    with contextlib.closing(sqlite3.connect(folder / "todo.db")) as database:
+        assert database.execute("SELECT * FROM todo").fetchall() == [("Ship it.",)]
+
+
+@pytest.mark.parametrize("name", ["shop.jsonl", "shop/subagents/agent-a1.jsonl"])
+def test_a_stray_transcript_does_not_bring_its_neighbours_along(home, name):
+    original = old_session(home)
+    stray = write(home / "work" / name, original.read_bytes())
+    original.unlink()
+    write(home / "work/shop/.env", "KEY=sk-planted")
+    config = write(home / "config.toml", '[paths]\nextra = ["work"]')
+    export(settings=Settings.load(config=config))
+    assert [row["source_paths"] for row in rows(home)] == [[str(stray)]]
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_naming_a_folder_in_the_config_later_changes_nothing(home, grows):
+    tasks = home / ".config/Cursor/User/globalStorage/saoudrizwan.claude-dev/tasks"
+    messages = [{"role": "user", "content": "<task>Fix the cart.</task>"}]
+    path = write(tasks / "1700000000000/api_conversation_history.json", json.dumps(messages))
+    age(home)
+    export()
+    if grows:
+        path.write_text(json.dumps([*messages, {"role": "assistant", "content": "Done."}]))
+        age(home)
+    data = path.read_bytes()
+    assert "\n# cline_tasks" in recover_fast.init_archive(dry_run=True).config
+    write(home / ".config/recover-fast/config.toml", f'[paths]\ncline_tasks = "{tasks}"')
+    assert recover_fast.run_archive(apply=True).prune.pruned == 1
+    assert restore().ok
+    assert files_in(home) == {str(path.relative_to(home)): data}
+
+
+def test_no_vault_is_made_where_a_disk_is_missing(home, cli):
+    old_session(home)
+    with unchanged(home):
+        refusal = cli.json("archive", "run", "--apply", "--vault", home / "disk/vault", code=2)
+    assert refusal["error"] == "vault_not_found"
+
+
+def test_restoring_a_file_that_was_cut_names_the_fuller_version(home, cli):
+    path = old_session(home)
+    export()
+    path.write_bytes(path.read_bytes()[:-20])
+    export()
+    assert "--version 1 --output" in cli.run("archive", "restore", path.stem, "--apply").stdout
+
+
+def test_a_folder_that_is_linked_to_another_disk_gets_its_sessions_back(home, tmp_path):
+    start = {"type": "session.start", "id": "1", "data": {"sessionId": new_id(1)}}
+    prompt = {"type": "user.message", "id": "2", "data": {"content": "Fix the cart."}}
+    path = write(tmp_path / f"disk/session-state/{new_id(1)}/events.jsonl", jsonl(start, prompt))
+    age(tmp_path / "disk")
+    (home / ".copilot").mkdir()
+    (home / ".copilot/session-state").symlink_to(tmp_path / "disk/session-state")
+    assert recover_fast.run_archive(apply=True).prune.pruned == 1
+    assert restore().ok
+    assert path.read_bytes() == jsonl(start, prompt)

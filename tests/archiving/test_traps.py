@@ -112,7 +112,7 @@ def test_a_source_that_shrank_keeps_its_fuller_version(home):
     export()
     assert (len(views(home)), first.read_bytes()) == (2, fuller)
     path.unlink()
-    assert "version 1 of 2 is larger" in reasons(recover_fast.restore_archived([path.stem]))
+    assert "is larger; --version 1" in reasons(recover_fast.restore_archived([path.stem]))
     restore(path.stem, version=1)
     assert path.read_bytes() == full
 

@@ -36,6 +36,13 @@ def existing_vault(settings: Settings) -> Vault:
 def vault_beside_sources(settings: Settings, *, locked: bool) -> Iterator[Vault]:
     """With `locked`, the folder is made if need be, and no other run can write it meanwhile."""
     _refuse_overlap(settings)
+    if not os.path.isdir(parent := os.path.dirname(settings.vault)):
+        # A vault made where a disk belongs is hidden, with all that was pruned, once that is back.
+        raise RecoverFastError(
+            "vault_not_found",
+            f"There is no folder {parent} to hold the vault.",
+            "Connect its disk, or make the folder.",
+        )
     with contextlib.ExitStack() as stack:
         try:
             if locked:

@@ -11,7 +11,7 @@ from recover_fast.clients.places import CONFIGURABLE, Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions import catalog
-from recover_fast.system import own_files, writer
+from recover_fast.system import writer
 from recover_fast.system.files import StrPath, current_stamp
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -50,7 +50,7 @@ def init_archive(
             writer.replace_own(path, chunks, stamp)
         else:
             writer.require_writing()
-            own_files.make_folders(os.path.dirname(path))
+            writer.make_folders(os.path.dirname(path))
             writer.publish_file(path, chunks)
     return Configured(path, not dry_run, sorted(clients), text)
 
@@ -65,7 +65,9 @@ def _config(settings: Settings, clients: list[Client]) -> str:
     for key, options in candidates.items():
         found = sorted({os.path.realpath(path) for path in options if os.path.exists(path)})
         # Naming one of several would hide the others, which are found with no help.
-        paths.append(f"{'' if len(found) == 1 else '# '}{key} = {_string((found or options)[0])}")
+        # Cline can turn up in another editor at any time.
+        is_named = len(found) == 1 and key != "cline_tasks"
+        paths.append(f"{'' if is_named else '# '}{key} = {_string((found or options)[0])}")
     lines = [
         f"# Clients found: {', '.join(clients) or 'none'}.",
         "",

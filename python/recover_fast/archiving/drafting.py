@@ -10,6 +10,9 @@ from recover_fast.model import Stamp
 from recover_fast.sessions.vault.records import Format, Member, Record, Stats
 from recover_fast.system.files import current_stamp
 
+_SQLITE_LOGS = ("-wal", "-shm", "-journal")
+"""Beside a later state of its database, SQLite would play an old one back over it."""
+
 
 class Draft:
     def __init__(self, parcel: Parcel, previous: Record | None, sources: Sources) -> None:
@@ -38,9 +41,11 @@ class Draft:
     def sort_files(self, missing: set[str]) -> None:
         """Reuse the last row's word for each file that is untouched and still in the store."""
         known = {m.path: m for m in self.previous.members if not m.gone} if self.previous else {}
+        place_of = self._sources.places.place_of
         for path in self.parcel.files:
             stamp, member = current_stamp(path), known.get(path)
-            if stamp and member and member.stamp == stamp and member.sha256 not in missing:
+            is_same = member and member.stamp == stamp and member.place == place_of(path)
+            if stamp and member and is_same and member.sha256 not in missing:
                 self.members[path] = member
             else:
                 self.unstored[path] = stamp.size if stamp else 0
@@ -77,7 +82,13 @@ class Draft:
         if previous:
             identity = self._sources.keepers[parcel.client].identity
             here = {identity(member.place) for member in members}
-            gone = [m for m in previous.members if identity(m.place) not in here]
+            gone = [
+                m
+                for m in previous.members
+                if identity(m.place) not in here
+                and m.path not in self.members  # The config has given its folder another place.
+                and not m.place.endswith(_SQLITE_LOGS)
+            ]
             members += (structs.replace(member, gone=True) for member in gone)
             listed, places = {summary.id for summary in summaries}, {m.place for m in members}
             summaries += (s for s in previous.sessions if s.id not in listed and s.place in places)

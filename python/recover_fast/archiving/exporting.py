@@ -1,11 +1,13 @@
 """Copies new and changed sessions into the vault. Bytes reach the disk before their row does."""
 
+import contextlib
 import hashlib
 from collections.abc import Collection, Iterator
 
 from recover_fast.archiving import access
 from recover_fast.archiving.drafting import Draft
 from recover_fast.archiving.gathering import Sources
+from recover_fast.archiving.healing import heal_from_within
 from recover_fast.archiving.results import Exported, Outcome, Result, count, totals, why
 from recover_fast.archiving.view import Views
 from recover_fast.clients import extracts
@@ -108,12 +110,8 @@ class Export:
     def _write(self, due: list[Draft]) -> None:
         self._sources.add_needs(draft.parcel for draft in due)
         stopped = None
-        try:
+        with self._reporting_failure():
             self._vault.manifest.heal()
-        except OSError as error:
-            self._outcomes.append(
-                Outcome(self._vault.manifest.path, Result.FAILED, reason=why(error))
-            )
         for batch in _batches(due):
             records: dict[Draft, Record] = {}
             try:
@@ -128,7 +126,16 @@ class Export:
                     draft.fail(stopped)
                 self._outcomes.append(self._outcome(draft, records.get(draft)))
         if not stopped:
-            self._renew_views({draft.parcel.key for draft in self.drafts})
+            with self._reporting_failure():
+                heal_from_within(self._vault)
+                self._renew_views({draft.parcel.key for draft in self.drafts})
+
+    @contextlib.contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._outcomes.append(Outcome(self._vault.folder, Result.FAILED, reason=why(error)))
 
     def _commit(self, records: list[Record]) -> None:
         if records:

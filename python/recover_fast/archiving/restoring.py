@@ -172,7 +172,7 @@ class _Restore:
         largest = max(versions, key=lambda version: version.total_source_size)
         if not troubles and largest.total_source_size > record.total_source_size:
             number = versions.index(largest) + 1
-            troubles = [f"version {number} of {len(versions)} is larger; --version gives it"]
+            troubles = [f"an earlier version is larger; --version {number} --output DIR gives it"]
         total = sum(member.size for member in written)
         return Outcome(key, result, len(written), total, "; ".join(troubles) or None, path)
 

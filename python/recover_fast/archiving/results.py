@@ -37,7 +37,7 @@ class Report(Struct, kw_only=True):
     bytes: int
     """Of the sessions that are `done`."""
     sessions: list[Outcome]
-    """All but those with nothing to do."""
+    """All but those with nothing to do or say."""
 
 
 class Exported(Report, kw_only=True):
@@ -83,7 +83,7 @@ class Damaged(Struct, frozen=True):
     """It is the session's latest version."""
     files: list[str]
     healable: bool
-    """Each file is still on the disk as it was archived, so the next export stores it again."""
+    """Each file is still on the disk, perhaps grown, so the next export stores it again."""
 
 
 class Verified(Struct, kw_only=True):
@@ -112,7 +112,7 @@ def totals(outcomes: list[Outcome], vault: str, applied: bool) -> dict[str, Any]
         "failed": count(outcomes, Result.FAILED),
         "files": sum(outcome.files for outcome in done),
         "bytes": sum(outcome.bytes for outcome in done),
-        "sessions": [outcome for outcome in outcomes if outcome.result is not Result.UNCHANGED],
+        "sessions": [o for o in outcomes if o.reason or o.result is not Result.UNCHANGED],
     }
 
 

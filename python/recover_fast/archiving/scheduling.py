@@ -104,7 +104,9 @@ def _launchd(argv: list[str]) -> Schedule:
 
 def _cron(argv: list[str]) -> Schedule:
     command = shlex.join(argv).replace("%", "\\%")  # To cron, a bare one is a newline.
-    line = f"{_MINUTE} {_HOUR} * * * {command} >/dev/null{_MARK}"
+    # cron tells its user only of a job that prints something.
+    complaint = "echo 'The daily export failed. Run: recover-fast archive export --apply'"
+    line = f"{_MINUTE} {_HOUR} * * * {command} >/dev/null || {complaint}{_MARK}"
     return Schedule("cron", False, {}, line, [["crontab", "-"]])
 
 

@@ -21,10 +21,11 @@ def verify_archive(*, settings: Settings | None = None) -> Verified:
     shaky = set(vault.store.missing(list(sizes))) - lost
     views, places, damaged, versions = Views(vault, settings), Places(settings), [], 0
 
-    def survives(member: Member) -> bool:
+    def survives(member: Member, is_current: bool) -> bool:
         path = places.path_of(member.place)
-        is_rows = member.format is Format.ROWS
-        return os.path.isfile(path) if is_rows else sha256_of(path) == member.sha256
+        if member.format is Format.ROWS:
+            return is_current and os.path.isfile(path)
+        return sha256_of(path, member.size) == member.sha256
 
     for key in vault.history:
         records = vault.versions(key)
@@ -35,7 +36,7 @@ def verify_archive(*, settings: Settings | None = None) -> Verified:
             if is_current and views.is_damaged(record):
                 files.append(views.path_of(record) or "")
             if files:
-                healable = is_current and all(map(survives, members))
+                healable = all(survives(member, is_current) for member in members)
                 damaged.append(Damaged(key, number, is_current, files, healable))
     problems = _index_problems(vault)
     if shaky:

@@ -9,6 +9,7 @@ from functools import cached_property
 
 from msgspec import structs
 
+from recover_fast.archiving.healing import starts_with
 from recover_fast.clients.keeping import GLOBAL, Role
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Member, Record, Stats
@@ -110,12 +111,7 @@ class Views:
     def _starts_with(self, member: Member, old: Member) -> bool:
         if member.size <= old.size:
             return member.sha256 == old.sha256
-        digest, left = hashlib.sha256(), old.size
-        for piece in self._vault.store.read(member.sha256):
-            digest.update(piece[:left])
-            if (left := left - len(piece)) <= 0:
-                break
-        return digest.hexdigest() == old.sha256
+        return starts_with(self._vault.store, member, old)
 
     @cached_property
     def _taken(self) -> set[str]:

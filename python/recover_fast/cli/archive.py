@@ -212,7 +212,7 @@ def restore(
 @archive.command()
 @_on_vault
 def verify(settings: "Settings", out: Output) -> None:
-    """Read the whole vault back, and name the sessions that any damage touches.
+    """Read the whole vault back, and name any damaged sessions.
 
     \b
         recover-fast archive verify

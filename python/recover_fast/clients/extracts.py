@@ -90,6 +90,9 @@ class Shared:
     def all_rows(self, table: str) -> list[Piece]:
         return self._select(table, None, "")
 
+    def definitions(self, tables: Iterable[str]) -> list[Piece]:
+        return [known[0] for known in map(self._table, tables) if known]
+
     def entries(self, index: Index, session_id: str) -> list[Piece]:
         found: list[Piece] = [*self.by_id(index).get(session_id, ())]
         items = self._table(ITEMS) if found and index.item else None

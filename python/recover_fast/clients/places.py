@@ -1,7 +1,9 @@
 """Names for files that hold on any machine: their paths in a home where nothing was moved."""
 
 import os
+from functools import cached_property
 
+from recover_fast.clients import ADAPTERS
 from recover_fast.clients.cline import EXTENSION
 from recover_fast.system.settings import Settings
 
@@ -49,7 +51,7 @@ class Places:
     """Turns the paths of one home into places, and places into its paths."""
 
     def __init__(self, settings: Settings) -> None:
-        home = settings.home
+        home = self._home = settings.home
         self._folders = {"": os.path.realpath(home.path)}
         for place, variable, inside in _VARIABLES:
             if home.variables.get(variable):
@@ -78,10 +80,18 @@ class Places:
         return (self._places[folder] + path[len(folder) :]).lstrip("/")
 
     def path_of(self, place: str) -> str:
+        original = place.removeprefix(ELSEWHERE)
+        if original != place and original.startswith(self._roots):
+            return original  # A client here looks there too, as through a link to another disk.
         known = place
         while known not in self._folders:
             known = known.rpartition("/")[0]
         return os.path.normpath(f"{self._folders[known]}/{place[len(known) :]}")
+
+    @cached_property
+    def _roots(self) -> tuple[str, ...]:
+        roots = (root for adapter in ADAPTERS.values() for root in adapter.roots(self._home))
+        return tuple(os.path.join(os.path.realpath(root), "") for root in roots)
 
 
 def is_place(text: str) -> bool:

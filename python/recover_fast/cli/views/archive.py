@@ -38,6 +38,8 @@ def show_export(report: Exported, options: list[str], out: Output) -> None:
     _export(report, out)
     if not report.applied and report.archived:
         out.next_step("Nothing was written. To do it", "archive", "export", *options, "--apply")
+    elif report.failed:
+        out.next_step("To try those again", "archive", "export", *options, "--apply")
     elif report.archived or report.unchanged:
         out.next_step("To see what could now be deleted", "archive", "prune", *out.shared_options)
 
@@ -146,7 +148,8 @@ def _after_pruning(report: Pruned, again: list[str], has_work: bool, out: Output
     elif any("export it" in (outcome.reason or "") for outcome in report.sessions):
         out.next_step("To archive the rest", "archive", "export", *out.shared_options, "--apply")
     elif report.pruned:
-        out.line("They are still in list, show and search.")
+        needs_name = "--home" in out.shared_options and "--vault" not in out.shared_options
+        out.line(f"They are still in list, show and search{', with --vault' * needs_name}.")
         out.next_step("To put one back", "archive", "restore", "SESSION", *out.shared_options)
 
 
@@ -154,17 +157,23 @@ def _sessions(report: Report, out: Output, *, listed: bool) -> None:
     done = [outcome for outcome in report.sessions if outcome.result is Result.DONE]
     if listed and done:
         shown = done[:_ROWS_ON_A_TERMINAL] if out.is_terminal else done
-        rows = [[size(o.bytes), o.key, o.destination or ""] for o in shown]
-        has_places = len({row[2] for row in rows}) > 1 or isinstance(report, Restored)
-        header = ("Size", "Session", "To")[: 2 + has_places]
-        out.table(header, [row[: len(header)] for row in rows], right=(0,))
+        has_places = len({o.destination for o in shown}) > 1 or isinstance(report, Restored)
+        for outcome in shown:  # Keys and paths are too long to share a line.
+            out.line(f"{size(outcome.bytes):>8}  {outcome.key}")
+            if has_places:
+                out.line(f"{'to':>8}  {outcome.destination}")
         if len(shown) < len(done):
             out.line(f"  and {len(done) - len(shown):,} more; --json lists them all")
     labels = {Result.FAILED: ("Failed", "red"), Result.SKIPPED: ("Skipped", "yellow")}
+    alike: dict[tuple[Result, str], list[str]] = {}
     for outcome in report.sessions:
         if outcome.reason:
-            label, color = labels.get(outcome.result, ("Note on", None))
-            out.line(f"{label} {outcome.key}: {outcome.reason}", color=color)
+            alike.setdefault((outcome.result, outcome.reason), []).append(outcome.key)
+    for (result, reason), keys in alike.items():
+        label, color = labels.get(result, ("Note on", None))
+        is_flood = out.is_terminal and len(keys) > _ROWS_ON_A_TERMINAL
+        for subject in [plural(len(keys), "session")] if is_flood else keys:
+            out.line(f"{label} {subject}: {reason}", color=color)
 
 
 def _amount(sessions: int, report: Report) -> str:

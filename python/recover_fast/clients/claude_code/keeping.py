@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from recover_fast.clients.claude_code import UUID
 from recover_fast.clients.claude_code.places import projects_root_of
@@ -14,6 +15,7 @@ from recover_fast.system.native import Query, filter_files
 
 GLOBALS = "claude-globals"
 
+_ID = re.compile(UUID, re.IGNORECASE)
 _OUTPUTS = b"tool-results"
 _OWNER = re.compile(rf"({UUID})[/\\]+$".encode(), re.IGNORECASE)
 _LOOK_BACK = 64
@@ -30,7 +32,9 @@ class ClaudeKeeper(Keeper):
             parcel.add(transcript.path, Role.EXTRA)
             return
         super().fill(parcel, transcript)
-        if id.strip(".") and os.sep not in id and id != "memory":
+        # Outside a project's folder, a neighbour of the same name could be anything of the user's.
+        is_in_project = os.path.dirname(bucket) == self._root and id.strip(".") and id != "memory"
+        if (is_in_project and os.sep not in id) or _ID.fullmatch(id):
             parcel.add_folder(os.path.join(bucket, id), _role)
             parcel.add_folder(self.places.path_of(f".claude/file-history/{id}"))
 
@@ -58,8 +62,12 @@ class ClaudeKeeper(Keeper):
             except OSError:
                 parcel.needs.add(ANY)
 
+    @cached_property
+    def _root(self) -> str:
+        return self.places.path_of(".claude/projects")
+
     def _bucket_and_id(self, transcript: Transcript) -> tuple[str, str]:
-        path, root = transcript.path, self.places.path_of(".claude/projects")
+        path, root = transcript.path, self._root
         if not path.startswith(root + os.sep):
             root = projects_root_of(path)
         *folders, name = path[len(root) :].lstrip(os.sep).split(os.sep)

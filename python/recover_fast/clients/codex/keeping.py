@@ -10,12 +10,13 @@ from msgspec import structs
 from recover_fast.clients.codex import FOLDERS, HEADER, Codex, CodexFacts, rollout_id
 from recover_fast.clients.codex.forks import BASE_ID
 from recover_fast.clients.codex.index import Index, Thread, database_in, indexed_path
+from recover_fast.clients.codex.screening import MODEL
 from recover_fast.clients.extracts import Index as Entries
 from recover_fast.clients.extracts import Piece, Shared
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.files import walk
-from recover_fast.system.folds import Facts, first, last, where
+from recover_fast.system.folds import Facts, first
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import scan_files
 
@@ -36,7 +37,7 @@ class _Header(Facts, frozen=True):
     history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
     provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
     source: Annotated[str | None, first("payload.source", when=HEADER)]
-    model: Annotated[str | None, last("payload.model", when=(where("type", "turn_context"),))]
+    model: Annotated[str | None, MODEL]
 
 
 class CodexKeeper(Keeper):

@@ -9,6 +9,7 @@ from recover_fast.system.audits import irregular, setbacks, weight
 from recover_fast.system.folds import Expect, count, first, last, present, starts_with, where
 
 PAGINATED = "paginated"
+MODEL = last("payload.model", when=(where("type", "turn_context"),))
 _OUTPUT = where("payload.type", "function_call_output", "custom_tool_call_output")
 
 
@@ -30,6 +31,7 @@ class CodexScreen(CodexFacts, frozen=True):
     setbacks: Annotated[int, setbacks("ordinal")]
     source: Annotated[str | None, first("payload.source", when=HEADER)]
     provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
+    model: Annotated[str | None, MODEL]
     cli_version: Annotated[str | None, first("payload.cli_version", when=HEADER)]
     last_cwd: Annotated[
         str | None, last("payload.cwd", when=(where("type", "turn_context", "session_meta"),))

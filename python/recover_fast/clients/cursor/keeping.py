@@ -106,7 +106,8 @@ def _chat(chat_id: str, shared: Shared) -> list[Piece]:
         except ValueError:
             if index is _TABS and not pieces:  # Otherwise it is only a list that is damaged.
                 raise
-    return pieces
+    # A database that is made for this chat must have room for those that are restored later.
+    return pieces and pieces + shared.definitions(ide.TABLES)
 
 
 KEEPER = CursorKeeper
