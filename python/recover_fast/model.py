@@ -166,6 +166,9 @@ class Transcript(Struct, frozen=True, array_like=True, gc=False):
     archived: bool = False
     origin: str | None = None
     """The id of its first message, which an unmarked fork shares with its original."""
+    remote: str | None = None
+    """Its repository's, as `host/path`. Only Codex records this and the commit that it began at."""
+    commit: str | None = None
 
     @property
     def cwd(self) -> str | None:

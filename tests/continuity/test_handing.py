@@ -1,6 +1,7 @@
 """Handoffs, compact transcripts and context packs."""
 
 import hashlib
+import json
 import math
 import os
 import re
@@ -282,3 +283,32 @@ def test_scores_are_plain_bm25(home, shop, monkeypatch, events, query):
         expected += [(-round(score, 4), number)] * (score > 0)
     found = rf.search_context(" ".join(query), shop, limit=20).hits
     assert [(-hit.score, hit.event) for hit in found] == sorted(expected)
+
+
+def test_consent_counts_a_secret_that_was_rewound_since_the_original_holds_it(home, shop):
+    records = [*chat("Hello", "Hi", f"Use {KEY}", "Done"), said(5, "user", "Again", parent=2)]
+    asked = []
+    done = rf.handoff(claude(home, 1, shop, records), consent=lambda it: not asked.append(it))
+    assert [disclosure.secrets for disclosure in asked] == [1]
+    assert numbers_in(record_of(done)) == [1, 2, 3]
+
+
+def test_an_unknown_records_type_is_masked_too(home, shop):
+    done = rf.handoff(claude(home, 1, shop, [*chat("Hello", "Hi"), {"type": KEY}]))
+    text = Path(done.path).with_name("full-transcript.md").read_text()
+    assert "Records of the type" in text
+    assert KEY not in text
+
+
+@needs_samples
+def test_a_forks_original_has_what_it_took_from_its_base_and_no_more(home, shop):
+    copy_sample("corpus/codex/0.177.4", home / ".codex")
+    fork = next(s for s in rf.list_sessions() if s.id.startswith("01a2d54e-cc36"))
+    header = json.loads(Path(fork.path).read_bytes().partition(b"\n")[0])["payload"]
+    (base,) = home.rglob(f"*{header['history_base']['thread_id']}.jsonl")
+    taken = base.read_bytes()[: header["history_base"]["end_byte_offset"]]
+    original = Path(rf.handoff(fork.id, shop).path).with_name("original")
+    assert (original / "bases" / base.name).read_bytes() == taken
+    with base.open("ab") as file:
+        file.write(jsonl({"timestamp": "2030-01-01T00:00:00Z", "ordinal": 9999, "type": "later"}))
+    assert rf.handoff(fork.id, shop).reused

@@ -8,10 +8,21 @@ import sys
 import pytest
 
 import recover_fast as rf
-from recover_fast.system import state as own_state
-from tests.continuity.world import REMOTE, claude, codex, folder, git, ids, repository, state
+from recover_fast.continuity.setting_up import Mode
+from recover_fast.system import writer
+from tests.continuity.world import (
+    REMOTE,
+    claude,
+    claude_folder,
+    codex,
+    folder,
+    git,
+    ids,
+    repository,
+    state,
+)
 from tests.finding.transcripts import chat, new_id
-from tests.support import FIXTURES, unchanged, write
+from tests.support import FIXTURES, jsonl, unchanged, write
 
 
 def refusal(function, *arguments, **options):
@@ -195,8 +206,8 @@ def test_a_damaged_registry_is_refused_and_left_as_it_is(home, text, code):
 
 def test_a_held_lock_times_out_and_a_stale_one_does_not(home, monkeypatch):
     rf.init_project(shop := folder(home / "shop"))
-    monkeypatch.setattr(own_state, "_LOCK_SECONDS", 0.05)
-    with (state(home) / "registry.lock").open() as lock:
+    monkeypatch.setattr(writer, "_WAIT_SECONDS", 0.05)
+    with (state(home) / "registry.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert refusal(rf.project_status, shop) == "REGISTRY_LOCK_TIMEOUT"
     assert rf.project_status(shop).state == "ready"
@@ -238,3 +249,19 @@ def test_history_is_listed_and_resumed_without_the_client_or_a_shell(home, cli, 
 def test_a_session_whose_folder_is_gone_needs_a_link(home, cli):
     id = claude(home, 1, "/gone/shop")
     assert cli.json("resume", id, code=2, cwd=folder(home / "shop"))["error"] == "THREAD_NOT_LINKED"
+
+
+def test_the_users_exclude_file_keeps_its_lines_and_its_mode(home):
+    repository(home / "shop")
+    exclude = write(home / "shop/.git/info/exclude", "*.log")
+    exclude.chmod(0o664)
+    rf.init_project(folder(home / "shop/app"), mode=Mode.DIRECTORY)
+    assert exclude.read_text() == "*.log\n.recover-fast/\n"
+    assert exclude.stat().st_mode & 0o777 == 0o664
+
+
+def test_a_short_id_fits_no_session_of_another_project(home):
+    ours = claude(home, 1, shop := folder(home / "shop"))
+    theirs = claude_folder(home, "/other") / f"{ours[:8]}{new_id(2)[8:]}.jsonl"
+    write(theirs, jsonl(*chat("Q", "A", sessionId=theirs.stem, cwd="/other")))
+    assert [row.short_id for row in rf.project_status(shop).sessions] == [ours[-8:]]

@@ -1,10 +1,13 @@
 """`relink`: what moves, what stays, and what follows it afterwards."""
 
 import os
+import time
+from datetime import UTC, datetime
 
 import pytest
 
 import recover_fast as rf
+from recover_fast.system.native import creation_time
 from tests.continuity.world import (
     REMOTE,
     claude,
@@ -183,3 +186,57 @@ def test_without_arguments_only_hard_evidence_is_applied(home, cli):
 @pytest.mark.parametrize(("old", "new"), [("", "."), ("/", "."), (".", "."), (OLD, "missing")])
 def test_senseless_paths_are_refused(home, cli, old, new):
     assert not cli.json("relink", old, new, "--apply", code=2, cwd=home)["ok"]
+
+
+def begun_now():
+    time.sleep(0.02)  # The file system's clock ticks more slowly than ours.
+    return [{**record, "timestamp": datetime.now(UTC).isoformat()} for record in chat("Q", "A")]
+
+
+def test_what_took_the_old_path_before_the_relink_keeps_its_sessions_and_memory(home):
+    old, new = folder(home / "app"), home / "app-v1"
+    if creation_time(str(old)) is None:
+        pytest.skip("this file system does not record when a folder was made")
+    ours = claude(home, 1, old, begun_now())
+    memory = make_idle(write(claude_folder(home, old) / "memory/MEMORY.md", "- a note\n"))
+    old.rename(new)
+    time.sleep(0.02)
+    theirs = claude(home, 2, folder(old), begun_now())
+    assert effects(rf.relink(old, new, apply=True)) == {ours: "listed", theirs: "left"}
+    assert (listed(new), listed(old)) == ({ours}, {theirs})
+    assert memory.exists()
+
+    rf.init_project(new)
+    rf.link_sessions([theirs], new)
+    assert effects(rf.relink(old, new)) == {theirs: "listed"}
+
+
+def test_a_copy_takes_the_sessions_of_its_original_when_told_to(home):
+    session = claude(home, 1, old := folder(home / "app"), begun_now())
+    assert effects(rf.relink(old, folder(home / "copy"))) == {session: "listed"}
+
+
+def test_the_plan_fits_a_narrow_terminal(home, cli):
+    claude(home, 1, f"{OLD}/.claude/worktrees/tax-fix")
+    cline(home, "c2", OLD)
+    lines = cli.run("relink", OLD, folder(home / "new")).stdout.splitlines()
+    assert max(len(line) for line in lines if str(home) not in line) <= 80
+
+
+def test_a_nested_project_that_went_elsewhere_unseen_is_left_and_follows_later(home):
+    old, new, away = home / "old", home / "new", home / "away"
+    ours, theirs = claude(home, 1, old), claude(home, 2, inner := folder(old / "inner"))
+    rf.init_project(inner)
+    inner.rename(away)
+    old.rename(new)
+    assert effects(rf.relink(old, new, apply=True)) == {ours: "listed", theirs: "left"}
+    assert ids(rf.project_status(away).sessions) == {theirs}
+    assert effects(rf.relink(inner, away, apply=True)) == {theirs: "listed"}
+
+
+def test_the_scan_cache_holds_no_password_of_a_remote(home):
+    codex(home, 1, OLD, remote="https://ada:made-up-word@example.invalid/acme/shop.git")
+    assert [s.transcripts[0].remote for s in rf.list_sessions()] == ["example.invalid/acme/shop"]
+    cached = contents(home / ".cache")
+    assert cached
+    assert not any(b"made-up-word" in data for data in cached.values())

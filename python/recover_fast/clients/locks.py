@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 import msgspec
 from msgspec import Struct
@@ -30,12 +30,15 @@ class Locks:
     def cover(self, path: str) -> bool:
         """Whether the file belongs, by the ids in its path, to a session that is open."""
         ids = _UUID.findall(path)
-        return any(not self._open_in(folder).isdisjoint(ids) for folder in _roots(path))
+        return any(
+            not self._open_in(folder).isdisjoint(ids) for folder in _roots(os.path.dirname(path))
+        )
 
 
-def _roots(path: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _roots(folder: str) -> list[str]:
     holders = ("projects", "file-history", "sessions", "archived_sessions")
-    return [os.path.dirname(p) for p in lineage(path) if os.path.basename(p) in holders]
+    return [os.path.dirname(p) for p in lineage(folder) if os.path.basename(p) in holders]
 
 
 def _open_in(root: str) -> set[str]:

@@ -35,14 +35,14 @@ def start_argv(client: Client, folder: str, prompt: str | None = None) -> list[s
     """
     if client not in PROGRAMS:
         return None
-    place = {
-        Client.CODEX: ["--cd", folder],
-        Client.CURSOR: ["--workspace", folder],
-        Client.OPENCODE: [folder],
-        Client.OPENCLAW: ["chat"],
-    }
     opening = [*_PROMPT_OPTIONS[client], prompt] if prompt and takes_prompt(client) else []
-    return [PROGRAMS[client], *place.get(client, []), *opening]
+    command = ["chat"] if client is Client.OPENCLAW else []
+    return [PROGRAMS[client], *command, *_place(client, folder), *opening]
+
+
+def _place(client: Client, folder: str | None) -> list[str]:
+    options = {Client.CODEX: ["--cd"], Client.CURSOR: ["--workspace"], Client.OPENCODE: []}
+    return [*options[client], folder] if folder and client in options else []
 
 
 _PROMPT_OPTIONS: dict[Client, tuple[str, ...]] = {
@@ -66,31 +66,39 @@ def resume_argv(
 
     `moved` says that the client still files the session under another folder.
     """
-    id = _plain(session.id, session)
-    match session.client:
-        case Client.CLAUDE_CODE:
-            arguments = ["--resume", id]
-        case Client.CODEX:
-            arguments = ["resume", "--cd", folder, id]
-        case Client.OPENCODE:
-            arguments = [folder, "--session", id]
-        case Client.COPILOT:
-            arguments = [f"--resume={id}"]
-        case Client.GEMINI_CLI:  # It finds an id only from the folder that the session ran in.
-            arguments = ["--session-file", session.path] if moved else ["--resume", id]
-        case Client.CURSOR if any(t.path.endswith("store.db") for t in session.transcripts):
-            arguments = ["--resume", id, "--workspace", folder]
-        case Client.CLINE if session.path.endswith(".messages.json"):
-            arguments = ["--id", id]
+    client, name = session.client, _plain(session.id, session)
+    match client:
+        case Client.GEMINI_CLI if moved:  # It finds an id only from the folder that it ran in.
+            return gemini_from_file(session.path)
+        case Client.CURSOR if not any(t.path.endswith("store.db") for t in session.transcripts):
+            return None
+        case Client.CLINE if not session.path.endswith(".messages.json"):
+            return None
         case Client.OPENCLAW:
             from recover_fast.clients.openclaw.resuming import key_of
 
             if not (key := key_of(session, settings)):
                 return None
-            arguments = ["chat", "--session", _plain(key, session)]
-        case _:
-            return None
-    return [PROGRAMS[session.client], *arguments]
+            name = _plain(key, session)
+    return resume_by_name(client, name, folder) if client in PROGRAMS else None
+
+
+def resume_by_name(client: Client, name: str, folder: str | None = None) -> list[str]:
+    """`name` is the session's id, or for OpenClaw its key."""
+    place = _place(client, folder)
+    arguments = {
+        Client.CODEX: ["resume", *place, name],
+        Client.OPENCODE: [*place, "--session", name],
+        Client.COPILOT: [f"--resume={name}" if name else "--resume"],
+        Client.CLINE: ["--id", name],
+        Client.OPENCLAW: ["chat", "--session", name],
+    }
+    return [PROGRAMS[client], *arguments.get(client, ["--resume", name, *place])]
+
+
+def gemini_from_file(path: str) -> list[str]:
+    """Imports a copy of the session, and resumes that."""
+    return [PROGRAMS[Client.GEMINI_CLI], "--session-file", path]
 
 
 def _plain(id: str, session: Session) -> str:

@@ -15,6 +15,7 @@ import msgspec
 from msgspec import Struct, field
 
 from recover_fast.clients.edits import Delete, Move, Patch, Replace, Run, Write
+from recover_fast.clients.resuming import resume_by_name
 from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.model import Client, Event, Image
 from recover_fast.system.journal import Plan
@@ -105,7 +106,7 @@ class Target(ABC):
     """Writes one session for one client."""
 
     name: str
-    program: str
+    client: Client
     takes_thoughts = True
     takes_images = True
     takes_result_images = True
@@ -133,8 +134,8 @@ class Target(ABC):
         return self.heading.id
 
     @classmethod
-    @abstractmethod
-    def resume_argv(cls, name: str) -> list[str]: ...
+    def resume_argv(cls, name: str) -> list[str]:
+        return resume_by_name(cls.client, name)
 
     def existing(self) -> list[str]:
         """The files that an earlier migration of the same session left."""

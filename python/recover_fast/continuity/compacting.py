@@ -11,8 +11,9 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Event, EventKind
 from recover_fast.sessions.library import resolve
 from recover_fast.sessions.rendering import fenced
-from recover_fast.system import state, writer
+from recover_fast.system import writer
 from recover_fast.system.files import StrPath
+from recover_fast.system.home import state_path
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import printable
 
@@ -61,7 +62,7 @@ def compact_transcript(
     )
     data = (head + timeline + counts).encode()
     if output is None:
-        output = private_file(state.state_path("compact"), data)
+        output = private_file(state_path("compact"), data)
     else:
         writer.publish_file(output, [data])
     return CompactTranscript(os.path.abspath(output), text.events, text.events - shown, cut)
@@ -69,7 +70,7 @@ def compact_transcript(
 
 def private_file(folder: str, data: bytes) -> str:
     """Save something that can be made again. Only the newest are kept."""
-    state.ensure_folder(folder)
+    writer.make_folders(folder)
     path = os.path.join(folder, f"{hashlib.sha256(data).hexdigest()[:16]}.md")
     writer.replace_disposable(path, [data], keep_newest=_FILES_KEPT)
     return path

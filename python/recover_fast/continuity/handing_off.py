@@ -27,7 +27,7 @@ from recover_fast.continuity.resuming import place_of
 from recover_fast.continuity.transcribing import NOTICE, Transcription, facts_block
 from recover_fast.continuity.working_set import Selector, WorkingSet
 from recover_fast.sessions.library import resolve
-from recover_fast.system import state
+from recover_fast.system import writer
 from recover_fast.system.documents import compact_json, pretty_json
 from recover_fast.system.files import StrPath, read_chunks, read_regular, subfolders, walk
 from recover_fast.system.limits import MIB
@@ -144,7 +144,7 @@ class _Job:
 
     def build(self, consent: Consent | None) -> Handoff:
         text, original, selector, hashed = self._text, self._original, Selector(), Hashed()
-        with state.staging(self._shelf) as stage, ThreadPoolExecutor(2) as beside:
+        with writer.own_stage(self._shelf) as stage, ThreadPoolExecutor(2) as beside:
             copy = partial(self._copy, stage)
             copying = None if consent else beside.submit(copy)
             with _written_beside(beside, stage, _TRANSCRIPT, hashed) as write:
@@ -152,7 +152,7 @@ class _Job:
                     write(chunk)
             if text.opened.failed and not text.events:
                 raise unreadable(text.opened)
-            disclosure = Disclosure(1, original.bytes, text.secrets)
+            disclosure = Disclosure(1, original.bytes, text.secrets_in_original)
             require_consent(consent, disclosure, "HANDOFF_CANCELLED")
             source = copying.result() if copying else copy()
             folder = self._folder(source.sha256)
@@ -170,14 +170,14 @@ class _Job:
                 parsed_events=text.events,
                 unparsed_events=text.unparsed,
                 redacted=self._redact,
-                secrets=text.secrets,
+                secrets=text.secrets_in_original,
                 hashes={
                     _HANDOFF: hashlib.sha256(first_layer).hexdigest(),
                     _TRANSCRIPT: hashed.hash.hexdigest(),
                 },
             )
             stage.write(_MANIFEST, [pretty_json(manifest)])
-            state.put_in_place(stage, folder)
+            writer.put_in_place(stage, folder)
         return Handoff(os.path.join(folder, _HANDOFF), False, manifest)
 
     def _copy(self, stage: Stage) -> Source:

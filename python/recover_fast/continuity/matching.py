@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from recover_fast.clients.resuming import folder_of
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Client, Kind, Session
+from recover_fast.model import Kind, Session
 from recover_fast.sessions.projects.history import History
-from recover_fast.sessions.projects.identity import Identity, identify, marker_path, normal_remote
-from recover_fast.sessions.projects.registry import Evidence, EvidenceKind, Link, ThreadKey, key_of
+from recover_fast.sessions.projects.identity import Identity, identify, marker_path
+from recover_fast.sessions.projects.registry import Evidence, EvidenceKind, Link, key_of
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import below, folder_key, joined, parts_of
 from recover_fast.system.git import Git
@@ -45,13 +45,6 @@ class Match(Struct, frozen=True, gc=False):
     """Its folder in the project."""
 
 
-class Origin(Struct, frozen=True, gc=False):
-    """What a session recorded of its repository."""
-
-    remote: str | None = None
-    commit: str | None = None
-
-
 def existing_folder(typed: StrPath) -> str:
     folder = os.path.realpath(os.path.expanduser(typed))
     if not os.path.isdir(folder):
@@ -61,19 +54,6 @@ def existing_folder(typed: StrPath) -> str:
             "Give the folder in which the project is now.",
         )
     return folder
-
-
-def origins_of(sessions: Sequence[Session], settings: Settings) -> dict[ThreadKey, Origin]:
-    """Only Codex records a remote and a commit."""
-    if not (threads := [s for s in sessions if s.client is Client.CODEX]):
-        return {}
-    from recover_fast.clients.codex.relinking import headers_of
-
-    normal = cache(normal_remote)
-    return {
-        key_of(thread): Origin(header.remote and normal(header.remote), header.commit)
-        for thread, header in zip(threads, headers_of(threads, settings), strict=True)
-    }
 
 
 def is_project_root(folder: str) -> bool:
@@ -107,33 +87,33 @@ class Matcher:
     def match(self, sessions: Sequence[Session]) -> list[Match]:
         """Those of the main sessions that have anything to do with the project, in their order."""
         sessions = [session for session in sessions if session.kind is Kind.MAIN]
-        origins = origins_of(sessions, self._settings) if self.identity.repository else {}
-        commits = {origin.commit for origin in origins.values() if origin.commit}
-        if commits:
-            commits = Git(self._settings.recovery_limits).commits_among(self.root, commits)
+        commits = set(filter(None, (session.transcripts[0].commit for session in sessions)))
+        git = Git(self._settings.recovery_limits)
+        commits = git.commits_among(self.root, commits) if self.identity.repository else set()
         # Most of a home has nothing to do with the project, and is passed over on its folder.
-        named = {id for _, id in (*self._links, *self._ignored)}
-        named.update(
-            id
-            for (_, id), origin in origins.items()
-            if origin.commit in commits or origin.remote in self._remotes
-        )
-        is_near = cache(self._is_near)
+        named = self.decided_ids()
+        is_near = cache(lambda cwd, cwds: any(map(self.is_near, filter(None, (cwd, *cwds)))))
         matches = (
-            self._match(s, origins.get(key_of(s), Origin()), commits)
+            self._match(s, commits)
             for s in sessions
-            if s.id in named or is_near(s.cwd, s.transcripts[0].cwds)
+            if s.id in named
+            or is_near(s.cwd, (latest := s.transcripts[0]).cwds)
+            or latest.commit in commits
+            or latest.remote in self._remotes
         )
         return [match for match in matches if match]
 
-    def _is_near(self, cwd: str | None, cwds: tuple[str, ...]) -> bool:
-        for folder in filter(None, (cwd, *cwds)):
-            relative, _, is_namesake = self._place(folder)
-            if relative is not None or is_namesake or self.history.has_moved(folder):
-                return True
-        return False
+    def decided_ids(self) -> set[str]:
+        """Of the sessions that are linked or ignored here, wherever they ran."""
+        linked = (key for key, link in self._links.items() if link.project_id == self.id)
+        return {id for _, id in (*linked, *self._ignored)}
 
-    def _match(self, session: Session, origin: Origin, commits: set[str]) -> Match | None:
+    def is_near(self, folder: str) -> bool:
+        """Whether a session that ran there may be the project's."""
+        relative, _, is_namesake = self._place(folder)
+        return relative is not None or is_namesake or self.history.has_moved(folder)
+
+    def _match(self, session: Session, commits: set[str]) -> Match | None:
         key, folder = key_of(session), folder_of(session, self._settings)
         link = self._links.get(key)
         if key in self._ignored:
@@ -147,6 +127,7 @@ class Matcher:
             return Match(session, Standing.UNLINKED, _ELSEWHERE, folder)
         if is_taken:
             return None
+        origin = session.transcripts[0]
         is_our_remote = origin.remote in self._remotes
         if relative is not None and (is_our_remote or not (origin.remote and self._remotes)):
             if link is None or self._outweighs(link, relative):

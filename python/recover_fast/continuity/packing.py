@@ -23,7 +23,7 @@ from recover_fast.continuity.word_index import index_chunks
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
 from recover_fast.sessions.projects.registry import key_of
-from recover_fast.system import state
+from recover_fast.system import writer
 from recover_fast.system.documents import pretty_json
 from recover_fast.system.files import StrPath, read_regular
 from recover_fast.system.limits import MIB
@@ -94,10 +94,10 @@ def build_context(
     texts = [Transcription(session, settings, redact=redact) for session in sessions]
     names = [_folder_name(number, session) for number, session in enumerate(sessions, 1)]
     folder, *earlier = shelves.shelves_of(matcher, shelves.PACKS)
-    with state.staging(folder) as stage:
+    with writer.own_stage(folder) as stage:
         for name, text in zip(names, texts, strict=True):
             _transcribe(stage, name, text)
-        secrets = sum(text.secrets for text in texts)
+        secrets = sum(text.secrets_in_original for text in texts)
         disclosure = Disclosure(len(texts), sum(each.bytes for each in originals), secrets)
         require_consent(consent, disclosure, "CONTEXT_PACK_CANCELLED")
         sources = [_copy(stage, *each) for each in zip(names, texts, originals, strict=True)]
@@ -115,9 +115,9 @@ def build_context(
         )
         stage.write(_MANIFEST, [pretty_json(manifest)])
         stage.write(_CONTEXT, (part.encode() for part in _entry_point(manifest, folder)))
-        state.put_in_place(stage, folder)
+        writer.put_in_place(stage, folder)
     for other in earlier:
-        state.remove_with_leftovers(other)
+        writer.take_away(other)
     return ContextPack(os.path.join(folder, _CONTEXT), manifest)
 
 
@@ -138,7 +138,7 @@ def delete_context(
     """The folders of the project's pack. With `apply` they are deleted."""
     folders = _existing(Matcher.at(project, settings or Settings.load()))
     for folder in folders if apply else ():
-        state.remove_with_leftovers(folder)
+        writer.take_away(folder)
     return folders
 
 
@@ -151,7 +151,7 @@ def damaged(path: str) -> RecoverFastError:
 
 
 def _existing(matcher: Matcher) -> list[str]:
-    found = list(filter(None, map(state.in_place, shelves.shelves_of(matcher, shelves.PACKS))))
+    found = list(filter(None, map(writer.in_place, shelves.shelves_of(matcher, shelves.PACKS))))
     if not found:
         raise RecoverFastError(
             "CONTEXT_PACK_NOT_FOUND",

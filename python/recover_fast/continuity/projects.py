@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from recover_fast.clients.resuming import PROGRAMS
 from recover_fast.continuity.matching import Match, Matcher, Standing
+from recover_fast.continuity.nearby import Nearby, nearby
 from recover_fast.continuity.targets import Placing, target_in
-from recover_fast.model import Session
-from recover_fast.sessions.library import every_session, short_ids
+from recover_fast.model import Client
+from recover_fast.sessions.library import short_ids_among
 from recover_fast.sessions.projects import registry
 from recover_fast.sessions.projects.identity import State
 from recover_fast.sessions.projects.registry import (
@@ -90,8 +91,8 @@ def project_status(
     """The project's conversations. If it has been set up, new links are stored, unless told not."""
     settings = settings or Settings.load()
     matcher = Matcher.at(project, settings)
-    everything = every_session(settings.without_warnings())
-    matches = matcher.match(everything)
+    near = nearby(matcher.is_near, settings, matcher.decided_ids())
+    matches = matcher.match(near.sessions)
     known = matcher.history.registry
     before = known.project(matcher.id)
     if matcher.id and store and writer.can_write_here():
@@ -99,7 +100,7 @@ def project_status(
             register(known, matcher)
             store_links(known, matcher, [m for m in matches if m.standing is Standing.LINKED])
 
-    rows = _rows(matches, everything, matcher, known)
+    rows = _rows(matches, near, matcher, known)
     linked = [row for row in rows if row.status is Standing.LINKED]
     moved = None
     if before and before.root != matcher.root:
@@ -118,7 +119,7 @@ def project_status(
         former,
         matcher.history.copy_of,
         moved,
-        _providers(everything, linked),
+        _providers(near, linked),
         linked,
         [row for row in rows if row.status is Standing.SUGGESTED],
         [row for row in rows if row.status is Standing.IGNORED],
@@ -180,11 +181,11 @@ def _cached(match: Match) -> Thread:
 
 
 def _rows(
-    matches: list[Match], everything: list[Session], matcher: Matcher, known: Registry
+    matches: list[Match], near: Nearby, matcher: Matcher, known: Registry
 ) -> list[ProjectSession]:
     rows: dict[ThreadKey, ProjectSession] = {}
     relatives: dict[ThreadKey, str] = {}
-    ids = short_ids([match.session for match in matches], everything)
+    ids = short_ids_among([match.session for match in matches], near.every_id())
     for match, short_id in zip(matches, ids, strict=True):
         session, key = match.session, key_of(match.session)
         facts = (session.title, session.updated_at, match.folder, match.standing)
@@ -208,8 +209,9 @@ def _rows(
     return list(rows.values())
 
 
-def _providers(everything: list[Session], linked: list[ProjectSession]) -> dict[str, Availability]:
-    present = {session.client for session in everything}
+def _providers(near: Nearby, linked: list[ProjectSession]) -> dict[str, Availability]:
+    present = {session.client for session in near.sessions}
+    present.update([Client.CLAUDE_CODE] if near.passed_over else [])
     found: dict[str, Availability] = {row.client: Availability.ERROR for row in linked}
     for client in sorted(present):
         is_installed = client in PROGRAMS and shutil.which(PROGRAMS[client])

@@ -13,11 +13,11 @@ from recover_fast.clients.claude_code import relinking as claude_code
 from recover_fast.clients.codex import relinking as codex
 from recover_fast.clients.relinking import Relocation, Translate
 from recover_fast.clients.resuming import folder_of
-from recover_fast.continuity.matching import existing_folder, origins_of
+from recover_fast.continuity.matching import existing_folder
+from recover_fast.continuity.nearby import Nearby, nearby
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions import changes
-from recover_fast.sessions.library import every_session
 from recover_fast.sessions.projects import registry
 from recover_fast.sessions.projects.history import History
 from recover_fast.sessions.projects.identity import identify
@@ -26,6 +26,7 @@ from recover_fast.system.editing import require_whole
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import Move, absolute, below, folder_key, is_windows_path
 from recover_fast.system.journal import Plan
+from recover_fast.system.native import creation_time
 from recover_fast.system.settings import Settings
 
 
@@ -97,18 +98,19 @@ class _Job:
         self._history = History(self._new)
         self._moved: Translate = cache(self._translate)
         self._is_there = cache(os.path.isdir)
+        self._created = cache(creation_time)
         self._usage = changes.Usage()
         self._plan = Plan("relink")
         self._notes: list[str] = []
         self._effects: dict[ThreadKey, Effect] = {}
 
     def run(self, *, apply: bool) -> Relinking:
-        everything = every_session(self._settings.without_warnings())
-        found = self._under_old(everything)
+        near = nearby(self._is_near, self._settings)
+        found = self._under_old(near.sessions)
         self._leave_other_projects(found)
         ours = [r for r in found if not r.obstacle]
-        self._plan_claude_code(ours, everything)
-        rewrites = self._plan_codex(ours, everything, thorough=apply)
+        self._plan_claude_code(ours, near)
+        rewrites = self._plan_codex(ours, near.sessions, thorough=apply)
         rows = [self._row(r) for r in found if r.session.kind is Kind.MAIN]
         needs_record = any(self._is_unfollowed(r) for r in ours)
         old = self._moves[0].old
@@ -126,14 +128,12 @@ class _Job:
     def _translate(self, path: str) -> str | None:
         return next(filter(None, (move.of(path) for move in self._moves)), None)
 
+    def _is_near(self, folder: str) -> bool:
+        return bool(self._moved(folder)) or self._history.has_moved(folder)
+
     def _under_old(self, sessions: Sequence[Session]) -> list[Relocation]:
         found = []
-        has_moved = self._history.has_moved
-
-        @cache
-        def is_near(cwd: str | None, cwds: tuple[str, ...]) -> bool:
-            return any(self._moved(each) or has_moved(each) for each in (cwd, *cwds) if each)
-
+        is_near = cache(lambda cwd, cwds: any(map(self._is_near, filter(None, (cwd, *cwds)))))
         for session in sessions:
             if not is_near(session.cwd, session.transcripts[0].cwds):
                 continue
@@ -156,6 +156,7 @@ class _Job:
         links = {link.key: link for link in history.registry.thread_links}
         ignored = {e.key for e in history.registry.thread_exclusions if e.project_id == own}
         strangers = self._of_other_repositories(found)
+        absentees = tuple(map(folder_key, filter(self._is_missing, history.roots.values())))
         for r in found:
             key = key_of(r.session)
             root = history.roots.get(links[key].project_id) if key in links else None
@@ -165,13 +166,24 @@ class _Job:
                 r.obstacle = f"is linked to the project in {root}"
             elif self._is_there(r.old) and not self._is_there(r.new):
                 r.obstacle = "ran in a folder that did not move"
-            elif key in strangers:
-                r.obstacle = "ran in another repository, which did not come along"
+            elif self._is_newcomers(r) and not (key in links and links[key].project_id == own):
+                r.obstacle = "began in the new folder that has taken the old path"
+            elif key in strangers or folder_key(r.old).startswith(absentees):
+                r.obstacle = "ran in another project, which did not come along"
         left = {(r.session.client, r.session.id) for r in found if r.obstacle}
         for r in found:
             if r.obstacle or (r.session.client, r.session.parent_id) in left:
                 r.obstacle = r.obstacle or "goes with its main session"
                 self._effects[key_of(r.session)] = Effect.LEFT
+
+    def _is_newcomers(self, r: Relocation) -> bool:
+        """The original of a copy is older than the copy. What took a vacated path is younger."""
+        there, here = self._created(r.old), self._created(r.new)
+        began = r.session.started_at
+        return bool(there and here and began and here < there < began.timestamp())
+
+    def _is_missing(self, root: str) -> bool:
+        return (new := self._moved(root)) is not None and not self._is_there(new)
 
     def _is_involved(self, root: str) -> bool:
         return bool(self._moved(root)) or below(root, self._new) is not None
@@ -179,14 +191,11 @@ class _Job:
     def _of_other_repositories(self, found: list[Relocation]) -> set[ThreadKey]:
         """A repository that was nested in the old folder, and is not in the new one."""
         homeless = [r for r in found if not self._is_there(r.new)]
-        origins = origins_of([r.session for r in homeless], self._settings)
-        ours = identify(self._new, self._settings.recovery_limits).remotes if origins else None
-        folders = {
-            r.old
-            for r in homeless
-            if ours and (origin := origins.get(key_of(r.session))) and origin.remote
-            if origin.remote not in ours
-        }
+        remotes = {(r.old, r.session.transcripts[0].remote) for r in homeless}
+        if not any(remote for _, remote in remotes):
+            return set()
+        ours = identify(self._new, self._settings.recovery_limits).remotes
+        folders = {old for old, remote in remotes if ours and remote and remote not in ours}
         prefixes = tuple(map(folder_key, folders))
         return {key_of(r.session) for r in homeless if folder_key(r.old).startswith(prefixes)}
 
@@ -204,14 +213,15 @@ class _Job:
             self._effects[key_of(r.session)] = Effect.LISTED
         return chosen
 
-    def _plan_claude_code(self, ours: list[Relocation], everything: list[Session]) -> None:
+    def _plan_claude_code(self, ours: list[Relocation], near: Nearby) -> None:
         client = Client.CLAUDE_CODE
         projects = os.path.realpath(ADAPTERS[client].roots(self._settings.home)[0])
         mains = [r for r in ours if r.session.kind is Kind.MAIN]
         mains = [r for r in mains if os.path.dirname(os.path.dirname(r.session.path)) == projects]
         relinker = claude_code.Relinker(self._plan, projects, self._usage.of_file, self._settings)
-        sessions = [session for session in everything if session.client is client]
-        relinker.relink(self._native(mains, client), sessions, self._moves[0].old, self._arrived)
+        files = [t for s in near.sessions if s.client is client for t in s.transcripts]
+        files += near.passed_over
+        relinker.relink(self._native(mains, client), files, self._moves[0].old, self._arrived)
         self._notes += relinker.notes
 
     def _arrived(self, folder: str) -> str | None:

@@ -14,7 +14,7 @@ from recover_fast.sessions.projects import identity as identities
 from recover_fast.sessions.projects import registry
 from recover_fast.sessions.projects.history import History
 from recover_fast.sessions.projects.identity import GIT_KEY, MARKER_FOLDER, Identity, Marker
-from recover_fast.system import state, writer
+from recover_fast.system import own_files, writer
 from recover_fast.system.documents import pretty_json
 from recover_fast.system.files import StrPath, read_regular
 from recover_fast.system.folders import folder_key
@@ -89,9 +89,9 @@ def _mark(folder: str, id: str, identity: Identity) -> None:
         known = read_regular(path, 16 * MIB).data if os.path.exists(path) else b""
         line = f"{MARKER_FOLDER}/".encode()
         if line not in known.splitlines():
-            gap = b"\n" if known and not known.endswith(b"\n") else b""
-            state.save(path, known + gap + line + b"\n")
-    state.save(identities.marker_path(folder), pretty_json(Marker(1, id)))
+            writer.make_folders(os.path.dirname(path))
+            own_files.append(path, line + b"\n")
+    writer.save_own(identities.marker_path(folder), pretty_json(Marker(1, id)))
 
 
 def _set_git_key(folder: str, id: str | None, settings: Settings) -> None:
@@ -119,7 +119,8 @@ def forget_project(
     markers = [identities.marker_path(f) for f in sorted(folders) if id and _is_marked(f, id)]
     keys = set(map(folder_key, folders))
     relinks = [path for path, each in registry.relinks().items() if folder_key(each.new) in keys]
-    kept = shelves.everything_of(matcher)
+    all_shelves = shelves.everything_of(matcher)
+    kept = list(filter(writer.in_place, all_shelves))
     if not (id or relinks or kept):
         raise RecoverFastError(
             "PROJECT_NOT_INITIALIZED", f"Nothing is stored about {root}.", "There is nothing to do."
@@ -127,15 +128,17 @@ def forget_project(
     links = sum(link.project_id == id for link in known.thread_links)
     if apply:
         writer.require_writing()
-        for path in (*kept, *relinks):
-            state.remove_with_leftovers(path)
+        for shelf in all_shelves:
+            writer.take_away(shelf)
+        for path in relinks:
+            writer.discard(path)
         if id:
             _unregister(id)
         if id and id == matcher.identity.git_id:
             _set_git_key(root, None, settings)
         for path in markers:
-            state.remove(path)
-            state.remove_if_empty(os.path.dirname(path))
+            writer.discard(path)
+            writer.discard_if_empty(os.path.dirname(path))
     return Forgetting(id, root, links, [*kept, *relinks, *markers], apply)
 
 

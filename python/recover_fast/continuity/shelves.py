@@ -4,7 +4,7 @@ import uuid
 from urllib.parse import quote
 
 from recover_fast.continuity.matching import Matcher
-from recover_fast.system import state
+from recover_fast.system.home import state_path
 
 HANDOFFS = "handoffs"
 PACKS = "context-packs"
@@ -20,9 +20,8 @@ def names_of(matcher: Matcher) -> list[str]:
 
 def shelves_of(matcher: Matcher, kind: str) -> list[str]:
     """New things go to the first."""
-    return [state.state_path(kind, name) for name in names_of(matcher)]
+    return [state_path(kind, name) for name in names_of(matcher)]
 
 
 def everything_of(matcher: Matcher) -> list[str]:
-    shelves = (*shelves_of(matcher, HANDOFFS), *shelves_of(matcher, PACKS))
-    return [shelf for shelf in shelves if state.in_place(shelf)]
+    return [*shelves_of(matcher, HANDOFFS), *shelves_of(matcher, PACKS)]

@@ -59,14 +59,21 @@ class Transcription:
         self.source = session
         self.session = redacted_session(session) if redact else session
         self.opened = OpenSession(session, settings)
+        self.opened.skip_copies()
         self.events = 0
         self.secrets = 0
         """Places that look like one, whether or not they are masked."""
+        self.secrets_aside = 0
+        """Those in rewound turns and subagents' steps, which only an exact copy holds."""
         self._redact = redact
 
     @property
     def title(self) -> str:
         return self.session.title or "(untitled)"
+
+    @property
+    def secrets_in_original(self) -> int:
+        return self.secrets + self.secrets_aside
 
     @property
     def invalid_records(self) -> int:
@@ -78,8 +85,11 @@ class Transcription:
         return self.invalid_records + self.opened.unknown_records.total()
 
     def entries(self) -> Iterator[Entry]:
-        for number, event in enumerate(self.opened.events(), 1):
-            self.events = number
+        for event in self.opened.all_events():
+            if event.rewound or event.subagent:
+                self.secrets_aside += _masked(event)[1]
+                continue
+            self.events += 1
             is_kept = event.kind is EventKind.COMPACTION and isinstance(event.details, int)
             kept_from = event.details if is_kept else None
             event = self._checked(event)
@@ -87,18 +97,11 @@ class Transcription:
                 heading = heading_of(event, None)
             else:
                 heading = _heading(event.kind, event.tool, event.failed)
-            yield Entry(number, event, heading, body_of(event), kept_from)
+            yield Entry(self.events, event, heading, body_of(event), kept_from)
 
     def _checked(self, event: Event) -> Event:
-        if event.arguments is None and not event.images:  # Most are, and need no copy.
-            text, tool = redacted_text(event.text), redacted_name(event.tool)
-            if text is event.text and tool == event.tool:
-                return event
-            masked = replace(event, text=text, tool=tool)
-        else:
-            masked = redacted_event(event)
-        if masked.text != event.text:
-            self.secrets += max(masked.text.count(_MASK) - event.text.count(_MASK), 0)
+        masked, secrets = _masked(event)
+        self.secrets += secrets
         return masked if self._redact else event
 
     def facts(self) -> str:
@@ -116,13 +119,27 @@ class Transcription:
             *((f"Content of the kind {name}", n) for name, n in opened.unreadable.items()),
             ("Damaged lines", self.invalid_records),
         ]
-        notes = [(name, f"{count:,}") for name, count in counts if count]
+        notes = [(redacted_text(name), f"{count:,}") for name, count in counts if count]
         if notes := [*notes, *(("Warning", warning) for warning in opened.warnings)]:
             yield b"\n## What did not parse\n\nThe original has all of it.\n\n"
             yield facts_block(notes).encode()
             for number, line in _damaged_lines(self.source):
                 text = body_of(self._checked(Event(EventKind.SYSTEM, text=line)))
                 yield f"\n### Line {number}\n\n{fenced(text)}".encode()
+
+
+def _masked(event: Event) -> tuple[Event, int]:
+    """With the number of places that were masked."""
+    if event.arguments is None and not event.images:  # Most are, and need no copy.
+        text, tool = redacted_text(event.text), redacted_name(event.tool)
+        if text is event.text and tool == event.tool:
+            return event, 0
+        masked = replace(event, text=text, tool=tool)
+    else:
+        masked = redacted_event(event)
+    if masked.text == event.text:
+        return masked, 0
+    return masked, max(masked.text.count(_MASK) - event.text.count(_MASK), 0)
 
 
 @lru_cache(maxsize=1024)

@@ -2,9 +2,10 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
+
+from recover_fast.clients.claude_code.places import project_folder_name
 
 MAIN = "5b1f0c52-7d3e-4a86-9c41-2e8a6f0d7b13"
 CODEX_THREAD = "019b7a10-42c8-7e55-8d20-6f3b9a1c4e77"
@@ -77,7 +78,7 @@ def annotations() -> bytes:
 
 
 def _bucket(cwd: str) -> str:
-    return f".claude/projects/{re.sub('[^A-Za-z0-9]', '-', cwd)[:200]}"
+    return f".claude/projects/{project_folder_name(cwd)}"
 
 
 def _claude(

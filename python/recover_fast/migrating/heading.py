@@ -4,6 +4,7 @@ import hashlib
 import os
 from datetime import UTC, datetime
 
+from recover_fast.clients.resuming import PROGRAMS
 from recover_fast.clients.writing import Heading, Target
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Source
@@ -22,7 +23,7 @@ def heading_of(
 ) -> Heading:
     """The id follows from the source as it is now, so that moving it twice can be noticed."""
     origin = source.origin
-    identity = "\0".join((source.client, source.id, origin.revision, target.program, cwd))
+    identity = "\0".join((source.client, source.id, origin.revision, PROGRAMS[target.client], cwd))
     seed = hashlib.sha256(os.fsencode(identity)).digest()[:16]
     title = _title(origin.title or "", first_prompt) or f"Moved from {source.client}"
     created_at, updated_at = (

@@ -133,15 +133,20 @@ def _resolve(reference: str, settings: Settings) -> Session:
 
 def short_ids(shown: Sequence[Session], everything: Iterable[Session]) -> list[str]:
     """For each of `shown`, a short reference that fits no other session."""
-    ids = [session.id.lower() for session in everything]
+    return short_ids_among(shown, (session.id for session in everything))
+
+
+def short_ids_among(shown: Sequence[Session], every_id: Iterable[str]) -> list[str]:
+    ids = list(map(str.lower, every_id))
     uses = Counter(ids)
     short = shortest_ends(ids)
     return [f"{s.client}:{s.id}" if uses[s.id.lower()] > 1 else short(s.id) for s in shown]
 
 
-def shortest_ends(ids: Iterable[str]) -> Callable[[str], str]:
+def shortest_ends(ids: Collection[str]) -> Callable[[str], str]:
     """Gives, for one of these lower-case ids, a start or end of it that no other has."""
-    ends = Counter(end for id in ids for end in {id[:_SHORT_ID], id[-_SHORT_ID:]})
+    ends = Counter([id[:_SHORT_ID] for id in ids])
+    ends.update([end for id in ids if not id.startswith(end := id[-_SHORT_ID:])])
 
     def short(id: str) -> str:
         # A leading dash would be taken for an option.

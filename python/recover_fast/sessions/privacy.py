@@ -6,9 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from recover_fast.system.native import Query
-
-Finder = Callable[[str], tuple[int, int] | None]
+from recover_fast.system.native import Query, long_word
 
 REDACTED = "[REDACTED]"
 REDACTED_OPAQUE = "[REDACTED_HIGH_ENTROPY]"
@@ -67,18 +65,15 @@ SENSITIVE_JSON = "|".join(
 
 _OPAQUE_WORD = r"(?<![\w./+=~-])[\w./+=~-]{32,512}(?![\w./+=~-])"
 # For the scanner, whose patterns are many times as fast. Text without a match needs no others.
-_SECRET_HINT = "|".join(
-    (
-        rf"""(?i-u:(?:{_NAMES}|cookie|authorization)[\\"']*[ \t]*[=:]|bearer[ \t])""",
-        rf"(?-u:{'|'.join((*_KEYS, _JWT, _PEM_START))})",
-        r"://[^ \n/:@]*:",
-    )
-)
-_OPAQUE_HINT = r"(?-u:[\w./+=~-]{16}\d|\d[\w./+=~-]{16}|[\w+/=-]{64})"
+# As one pattern, they would have too many beginnings for its quickest way of searching.
+_NAME_HINT = rf"""(?i-u:(?:{_NAMES}|cookie|authorization)[\\"']*[ \t]*[=:])"""
+_SHAPE_HINT = rf"(?i-u:bearer[ \t])|(?-u:{'|'.join((*_KEYS, _JWT, _PEM_START))})|://[^ \n/:@]*:"
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _DIGEST = r"(?i)[0-9a-f]{40,128}\.?"
 _OPAQUE_BITS = 4.1
 _OPAQUE_CHARS = 32
+ENCODED_FROM = 513
+"""A word this long is an image, a file or a token, and is not judged by `redact`."""
 
 _TOP_FOLDERS = "home|Users|root|tmp|var|etc|opt|usr|mnt|media|srv|private|Volumes"
 _PATH_CHARACTER = r"""[^\s"'`<>|)\]]"""
@@ -90,14 +85,15 @@ def _regex(pattern: str) -> re.Pattern[str]:
 
 
 @cache
-def _finder(pattern: str) -> Finder:
+def _finder(pattern: str) -> Callable[[str], tuple[int, int] | None]:
     return Query(pattern, regex=True, ignore_case=False).find
 
 
-@cache
-def worth_redacting() -> Finder:
-    """A quick test for secrets and long unbroken words. It is never wrong when it says no."""
-    return _finder(f"{_SECRET_HINT}|{_OPAQUE_HINT}")
+def first_suspect(text: str) -> int | None:
+    """Where a secret or a long unbroken word may start. It is never wrong when it says None."""
+    name, shape = _finder(_NAME_HINT)(text), _finder(_SHAPE_HINT)(text)
+    word = long_word(text, _OPAQUE_CHARS, ENCODED_FROM)
+    return min(filter(None, (name, shape, word)))[0] if name or shape or word else None
 
 
 def _rules_for(text: str) -> Iterator[re.Pattern[str]]:
@@ -112,7 +108,7 @@ def might_hold_secret(text: str) -> bool:
 
 def redact_secrets(text: str) -> str:
     """Replace keys, tokens, passwords and private keys that are known by their shape."""
-    if not _finder(_SECRET_HINT)(text):
+    if not (_finder(_NAME_HINT)(text) or _finder(_SHAPE_HINT)(text)):
         return text
     for rule in _rules_for(text):
         text = rule.sub(rf"\1{REDACTED}", text)
@@ -122,7 +118,9 @@ def redact_secrets(text: str) -> str:
 def redact(text: str) -> str:
     """Replace known secrets, and long random-looking words that may be unknown ones."""
     text = redact_secrets(text)
-    return _regex(_OPAQUE_WORD).sub(_unless_readable, text) if _finder(_OPAQUE_HINT)(text) else text
+    if not long_word(text, _OPAQUE_CHARS, ENCODED_FROM):
+        return text
+    return _regex(_OPAQUE_WORD).sub(_unless_readable, text)
 
 
 def _unless_readable(match: re.Match[str]) -> str:

@@ -12,33 +12,32 @@ from recover_fast.clients.base import TITLE_CHARACTERS
 from recover_fast.clients.reading import decoded_arguments, text_of
 from recover_fast.model import Event, Session
 from recover_fast.sessions.privacy import (
+    ENCODED_FROM,
     REDACTED,
     REDACTED_OPAQUE,
-    Finder,
+    first_suspect,
     redact,
     redact_secrets,
-    worth_redacting,
 )
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.text import plural
 
 _COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
-_ENCODED_FROM = 513
-_ENCODED = rf"(?a)(?<![\w+/=-])[\w+/=-]{{{_ENCODED_FROM},}}"
-"""An image, a file or a token that is longer than the words that `redact` judges."""
+_ENCODED = rf"(?a)(?<![\w+/=-])[\w+/=-]{{{ENCODED_FROM},}}"
 _CUT_END = r"""(?:(?<=[=:])\s*["'][^"']*|[!-~]*…?)\Z"""
 _DEEPEST = 100
+_KEY_CHARACTERS = 64
 _WINDOW = 4096
 
 
 def redacted_session(session: Session) -> Session:
     transcripts = tuple(
-        replace(t, title=_title(t.title), cwds=tuple(map(redact_secrets, t.cwds)))
+        replace(t, title=redacted_title(t.title), cwds=tuple(map(redact_secrets, t.cwds)))
         for t in session.transcripts
     )
     return replace(
         session,
-        title=_title(session.title),
+        title=redacted_title(session.title),
         cwd=redacted_name(session.cwd),
         transcripts=transcripts,
     )
@@ -80,7 +79,7 @@ def redacted_name(name: str | None) -> str | None:
     return name and redact_secrets(name)
 
 
-def _title(title: str | None) -> str | None:
+def redacted_title(title: str | None) -> str | None:
     """What is left of a secret that was cut has no shape to know it by, so a cut end goes."""
     if title and (len(title) >= TITLE_CHARACTERS or title.endswith(("...", "…"))):
         title = re.sub(_CUT_END, "…", title, count=1)
@@ -91,22 +90,22 @@ def redacted_text(text: str) -> str:
     if "\x1b" in text:  # A tool such as grep colours the very word, or a part of it.
         text = re.sub(_COLOUR_CODE, "", text)
     # Python's patterns are slow, so they see only the lines that the scanner's pattern picks.
-    find = worth_redacting()
-    if not find(text):
+    if (first := first_suspect(text)) is None:
         return text
     if "PRIVATE KEY" in text:  # The one secret that spans lines.
         return _masked(text)
-    return "".join(_masked_lines(text, find))
+    return "".join(_masked_lines(text, first))
 
 
-def _masked_lines(text: str, find: Finder) -> Iterator[str]:
-    at = 0
+def _masked_lines(text: str, first: int) -> Iterator[str]:
+    at = text.rfind("\n", 0, first) + 1
+    yield text[:at]
     while at < len(text):
         # A window of whole lines, so that a text with many matches is not copied for each.
         end = text.find("\n", at + _WINDOW) + 1 or len(text)
-        if found := find(text[at:end]):
-            start = text.rfind("\n", at, at + found[0]) + 1 or at
-            end = text.find("\n", at + found[0]) + 1 or len(text)
+        if (found := first_suspect(text[at:end])) is not None:
+            start = text.rfind("\n", at, at + found) + 1 or at
+            end = text.find("\n", at + found) + 1 or len(text)
             yield text[at:start]
             yield _masked(text[start:end])
         else:
@@ -116,7 +115,7 @@ def _masked_lines(text: str, find: Finder) -> Iterator[str]:
 
 def _masked(text: str) -> str:
     text = redact(text)
-    return re.sub(_ENCODED, REDACTED_OPAQUE, text) if len(text) >= _ENCODED_FROM else text
+    return re.sub(_ENCODED, REDACTED_OPAQUE, text) if len(text) >= ENCODED_FROM else text
 
 
 def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
@@ -139,7 +138,7 @@ def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
     if isinstance(value, dict):
         is_secret_pair = _names_a_secret(value.get("name") or value.get("key"))
         return {
-            redacted_text(name): _redacted(
+            _redacted_key(name): _redacted(
                 member, _names_a_secret(name) or (is_secret_pair and name == "value"), depth
             )
             for name, member in value.items()
@@ -147,12 +146,19 @@ def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
     return value
 
 
+def _redacted_key(name: str) -> str:
+    return _redacted_short_key(name) if len(name) <= _KEY_CHARACTERS else redacted_text(name)
+
+
+_redacted_short_key = lru_cache(maxsize=1024)(redacted_text)
+
+
 def _is_secret_option(word: object) -> bool:
     return isinstance(word, str) and word.startswith("--") and _names_a_secret(word)
 
 
 def _names_a_secret(key: object) -> bool:
-    return isinstance(key, str) and _takes_a_secret(key[-64:])
+    return isinstance(key, str) and _takes_a_secret(key[-_KEY_CHARACTERS:])
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,9 @@
-"""Comparing and moving folder paths, on whichever operating system they were recorded."""
+"""Comparing and moving folder paths and Git remotes, wherever they were recorded."""
 
 import os
+import re
 import unicodedata
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -47,6 +49,17 @@ def joined(root: str, relative: str) -> str:
 def absolute(typed: str) -> str:
     """A folder as someone typed it, which may be one of another machine."""
     return typed if is_windows_path(typed) else os.path.abspath(os.path.expanduser(typed))
+
+
+@lru_cache(maxsize=1024)
+def normal_remote(url: str) -> str:
+    """`host/path` in lower case, without scheme, user, port or `.git`; or `file:PATH`."""
+    url = url.strip()
+    parts = re.fullmatch(r"(?!file:)\w[\w+.-]*://(?:[^/]*@)?([^/]*?)(?::\d*)?(?:/([^?#]*).*)?", url)
+    parts = parts or re.fullmatch(r"(?!file:)(?:[^/]*@)?([^/:\\]{2,}):(.*)", url)
+    if parts is None:
+        return f"file:{url.removeprefix('file://').rstrip('/').removesuffix('.git').rstrip('/')}"
+    return f"{parts[1]}/{(parts[2] or '').strip('/')}".lower().removesuffix(".git")
 
 
 class Move(Struct, frozen=True):

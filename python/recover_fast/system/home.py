@@ -53,3 +53,8 @@ class Home(Struct, frozen=True):
     def own_config(self) -> str:
         variable, default = _APP_DATA.get(sys.platform, _APP_DATA["linux"])
         return os.path.join(self.folder(default, variable), "recover-fast", "config.toml")
+
+
+def state_path(*names: str) -> str:
+    """A place in our own state folder, whichever home is being read."""
+    return os.path.join(Home.current().own_state(), *names)

@@ -19,6 +19,8 @@ VERSION = _native.__version__
 vector_level = _native.vector_level
 Query = _native.Query
 decompress_zstd = _native.decompress_zstd
+creation_time = _native.creation_time
+long_word = _native.long_word
 
 repair_json = _native.repair_json
 """Makes a JSON text acceptable to msgspec: drops a BOM, and turns each lone surrogate escape and
@@ -89,14 +91,16 @@ class StreamRequest(Struct):
     limits: ScanLimits
     layout: bool
     repair: bool
+    unread: tuple[str, ...]
 
 
 class RecordStream:
     """The whole records of a JSON Lines file, plain or `.zst`, a batch at a time.
 
     A batch is its records, one a line, and their numbers in the file, counted from 0. `repair`
-    is as `repair_json`. With a `query`, records that cannot match it are left out. Raises OSError
-    if the file cannot be opened.
+    is as `repair_json`. With a `query`, records that cannot match it are left out. A string at one
+    of the `unread` paths, such as `content[].text`, comes empty, which spares its decoding. Raises
+    OSError if the file cannot be opened.
     """
 
     def __init__(
@@ -107,8 +111,11 @@ class RecordStream:
         *,
         repair: bool = True,
         query: _native.Query | None = None,
+        unread: tuple[str, ...] = (),
     ) -> None:
-        request = StreamRequest(facts.record_marks, settings.limits, layout=False, repair=repair)
+        request = StreamRequest(
+            facts.record_marks, settings.limits, layout=False, repair=repair, unread=unread
+        )
         self._stream = _native.RecordStream(path, msgspec.msgpack.encode(request), query)
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int]]]:

@@ -11,23 +11,13 @@ from recover_fast.system import writer
 _UNFINISHED = ".unfinished"
 
 
-def make_folders(path: str) -> None:
-    """Make whichever of a folder and its parents are missing, private and durable."""
-    if not os.path.isdir(path):
-        parent = os.path.dirname(path)
-        make_folders(parent)
-        with contextlib.suppress(FileExistsError):
-            writer.make_private_folder(path)
-        writer.sync_path(os.path.realpath(parent))
-
-
 @contextlib.contextmanager
 def exclusive(folder: str) -> Iterator[None]:
     """Make the folder if need be, and be its only writer. BlockingIOError if there is another."""
     writer.require_writing()
     import fcntl
 
-    make_folders(folder)
+    writer.make_folders(folder)
     if not os.listdir(folder):
         os.chmod(folder, writer.FOLDER_MODE)
     flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
@@ -42,7 +32,7 @@ def exclusive(folder: str) -> Iterator[None]:
 def put(path: str, chunks: Iterable[bytes], *, keep_old_as: str | None = None) -> None:
     """Write a file whole or not at all, over any that is there. One writer a folder at a time."""
     folder = os.path.dirname(path)
-    make_folders(folder)
+    writer.make_folders(folder)
     staging = os.path.join(folder, _UNFINISHED)
     remove(staging)
     try:

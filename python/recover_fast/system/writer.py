@@ -5,6 +5,7 @@ import errno
 import itertools
 import os
 import sys
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -17,6 +18,8 @@ from recover_fast.system.files import StrPath, current_stamp
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
 
+_WAIT_SECONDS = 5.0
+_REPLACED = ".replaced"
 _NO_SUCH_RENAME = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 
 
@@ -124,6 +127,53 @@ def replace_own(path: str, chunks: Iterable[bytes], read_as: Stamp) -> None:
         sync_path(os.path.realpath(os.path.dirname(path)))
 
 
+def save_own(path: str, data: bytes) -> None:
+    """Create a small document of ours, or replace it all at once."""
+    make_folders(os.path.dirname(path))
+    if stamp := current_stamp(path):
+        replace_own(path, [data], stamp)
+    else:
+        publish_file(path, [data])
+
+
+@contextlib.contextmanager
+def own_stage(name: str) -> Iterator[Stage]:
+    """A folder beside `name`, to fill and `put_in_place`. Otherwise it is deleted."""
+    make_folders(os.path.dirname(name))
+    with _staging_name(name, wait=True) as path:
+        yield Stage(path)
+
+
+def put_in_place(stage: Stage, target: str) -> None:
+    """The folder of ours that is at `target` is deleted only once the new one has its name."""
+    stage.sync()
+    make_folders(os.path.dirname(target))
+    aside = target + _REPLACED
+    if os.path.lexists(target):
+        discard(aside)
+        os.rename(target, aside)
+    try:
+        rename_new(stage.path, target)
+    except BaseException:
+        if os.path.lexists(aside) and not os.path.lexists(target):
+            os.rename(aside, target)
+        raise
+    discard(aside)
+
+
+def in_place(target: str) -> str | None:
+    """The folder that stands for `target`. A kill in `put_in_place` leaves the old one aside."""
+    return next(filter(os.path.isdir, (target, target + _REPLACED)), None)
+
+
+def take_away(name: str) -> None:
+    """Delete a folder of ours, with whatever a killed run left of its `own_stage`."""
+    if os.path.isdir(os.path.dirname(name)):
+        with _staging_name(name, wait=True):
+            discard(name + _REPLACED)
+            discard(name)
+
+
 def replace_disposable(path: str, chunks: Iterable[bytes], *, keep_newest: int) -> None:
     """Write over one of our own files that is safe to lose, and trim its folder to the newest.
 
@@ -139,7 +189,7 @@ def replace_disposable(path: str, chunks: Iterable[bytes], *, keep_newest: int) 
         write_new(staging, chunks)
         os.replace(staging, path)
     finally:
-        _discard(staging)
+        discard(staging)
     with os.scandir(folder) as entries:
         by_age = sorted((entry.stat().st_mtime_ns, entry.path) for entry in entries)
     for _, old in by_age[:-keep_newest]:
@@ -168,22 +218,22 @@ def scratch_copies(paths: Sequence[str]) -> Iterator[str]:
             shutil.copyfile(path, os.path.join(folder, os.path.basename(path)))
         yield folder
     finally:
-        _discard(folder)
+        discard(folder)
 
 
 @contextlib.contextmanager
-def _staging_name(target: str) -> Iterator[str]:
+def _staging_name(target: str, *, wait: bool = False) -> Iterator[str]:
     """A hidden name beside `target` that is ours alone, and is free again afterwards."""
     parent, name = os.path.split(target)
     stem = os.path.join(parent, f".recover-fast-{zlib.crc32(os.fsencode(name)):08x}")
     staging = f"{stem}.staging"
     try:
-        with _lock(f"{stem}.lock", target):
-            _discard(staging)  # Whoever left it no longer holds the lock, so was killed.
+        with locked(f"{stem}.lock", target, "output_locked", wait=wait):
+            discard(staging)  # Whoever left it no longer holds the lock, so was killed.
             try:
                 yield staging
             finally:
-                _discard(staging)
+                discard(staging)
     except OSError as error:
         if str(error.filename or stem).startswith(stem):
             error.filename = target  # The hidden name would mean nothing to the user.
@@ -191,31 +241,48 @@ def _staging_name(target: str) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _lock(path: str, target: str) -> Iterator[None]:
-    """The kernel holds the lock, not the file, so it ends with its process."""
+def locked(path: str, target: str, refusal: str, *, wait: bool) -> Iterator[None]:
+    """Be the only writer of `target`. The kernel holds the lock, so it ends with its process."""
+    deadline = time.monotonic() + _WAIT_SECONDS * wait
+    while (descriptor := _lock(path)) is None:
+        if time.monotonic() >= deadline:
+            hint = "then try again" if wait else "or choose another name"
+            raise RecoverFastError(
+                refusal, f"Another run is writing {target}.", f"Wait for it to finish, {hint}."
+            )
+        time.sleep(0.02)
+    try:
+        yield
+    finally:
+        try:
+            os.unlink(path)
+        finally:
+            os.close(descriptor)
+
+
+def _lock(path: str) -> int | None:
     import fcntl
 
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, FILE_MODE)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # The last holder may have unlinked the file between our open and our lock.
-            stamp = current_stamp(path)
-            held = stamp is not None and stamp.inode == os.fstat(descriptor).st_ino
-        except BlockingIOError:
-            held = False
-        if not held:
-            raise RecoverFastError(
-                "output_locked",
-                f"Another run is writing {target}.",
-                "Wait for it to finish, or choose another name.",
-            )
-        try:
-            yield
-        finally:
-            os.unlink(path)
-    finally:
-        os.close(descriptor)
+    with contextlib.ExitStack() as unless_held, contextlib.suppress(BlockingIOError):
+        unless_held.callback(os.close, descriptor)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # The last holder may have unlinked the file between our open and our lock.
+        if (stamp := current_stamp(path)) and stamp.inode == os.fstat(descriptor).st_ino:
+            unless_held.pop_all()
+            return descriptor
+    return None
+
+
+def make_folders(path: str) -> None:
+    """Make whichever of a folder and its parents are missing, private and durable."""
+    require_writing()
+    if not os.path.isdir(path):
+        parent = os.path.dirname(path)
+        make_folders(parent)
+        with contextlib.suppress(FileExistsError):
+            make_private_folder(path)
+        sync_path(os.path.realpath(parent))
 
 
 def make_folder(path: str) -> None:
@@ -284,10 +351,16 @@ def _publication_error(error: OSError, target: str) -> RecoverFastError:
     )
 
 
-def _discard(staging: str) -> None:
-    if os.path.isdir(staging) and not os.path.islink(staging):
+def discard(path: str) -> None:
+    """Delete a file or a folder that is our own, if it is there."""
+    if os.path.isdir(path) and not os.path.islink(path):
         import shutil
 
-        shutil.rmtree(staging)
-    elif os.path.lexists(staging):
-        os.unlink(staging)
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        os.unlink(path)
+
+
+def discard_if_empty(folder: str) -> None:
+    if os.path.isdir(folder) and not os.listdir(folder):
+        os.rmdir(folder)

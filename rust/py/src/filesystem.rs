@@ -11,6 +11,18 @@ fn rename_no_replace(source: PathBuf, target: PathBuf) -> PyResult<()> {
     rename(&source, &target).map_err(with_errno)
 }
 
+/// In seconds since 1970. None if it is not there, or its file system does not record that.
+#[pyfunction]
+fn creation_time(path: PathBuf) -> Option<f64> {
+    let created = std::fs::metadata(path).ok()?.created().ok()?;
+    Some(
+        created
+            .duration_since(std::time::UNIX_EPOCH)
+            .ok()?
+            .as_secs_f64(),
+    )
+}
+
 #[pyfunction]
 fn has_macos_acl(path: PathBuf) -> PyResult<bool> {
     acl::exists(&path).map_err(with_errno)
@@ -23,6 +35,7 @@ fn clear_macos_acl(path: PathBuf) -> PyResult<()> {
 
 pub fn add_to(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(rename_no_replace, module)?)?;
+    module.add_function(wrap_pyfunction!(creation_time, module)?)?;
     module.add_function(wrap_pyfunction!(has_macos_acl, module)?)?;
     module.add_function(wrap_pyfunction!(clear_macos_acl, module)?)
 }

@@ -15,8 +15,8 @@ _CERTAINTY = {
     Certainty.NAME_ONLY: "a name alone proves nothing",
 }
 _EFFECTS = {
-    Effect.LISTED: "filed there in the client itself",
-    Effect.LINKED: "followed by recover-fast only: the client has no safe way",
+    Effect.LISTED: "in its picker",
+    Effect.LINKED: "recover-fast only",
     Effect.WAITING: "skipped for now",
     Effect.LEFT: "left alone",
 }
@@ -33,6 +33,8 @@ def show_relinking(relinking: Relinking, out: Output) -> None:
         return
     _show_sessions(relinking, out)
     out.line()
+    if any(row.effect is Effect.LINKED for row in relinking.sessions):
+        out.line("Where a client has no safe way to move a session, recover-fast keeps the link.")
     if any(row.effect is Effect.WAITING for row in relinking.sessions):
         out.line("For those that are skipped: close them in their client, and run this again.")
     if relinking.change:

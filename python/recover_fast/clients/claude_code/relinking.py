@@ -13,7 +13,7 @@ from recover_fast.clients.claude_code.places import (
     registry_path,
 )
 from recover_fast.clients.relinking import InUse, Relocation, Translate
-from recover_fast.model import Kind, Session
+from recover_fast.model import Kind, Session, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import names_in, read_regular, walk
 from recover_fast.system.journal import Plan
@@ -49,17 +49,17 @@ class Relinker:
     def relink(
         self,
         relocations: Sequence[Relocation],
-        everything: Sequence[Session],
+        everything: Sequence[Transcript],
         old: str,
         moved: Translate,
     ) -> None:
-        """`everything` is all of this client's sessions, subagents too."""
+        """`everything` is all of this client's transcripts, those of subagents too."""
         wanted = {r.session.id for r in relocations}
         flat_subagents: dict[tuple[str, str | None], list[str]] = {}
-        for session in everything:
-            if session.kind is Kind.SUBAGENT and session.parent_id in wanted:
-                key = (os.path.dirname(session.path), session.parent_id)
-                flat_subagents.setdefault(key, []).append(session.path)
+        for t in everything:
+            if t.session_id in wanted and t.kind is Kind.SUBAGENT:
+                key = (os.path.dirname(t.path), t.session_id)
+                flat_subagents.setdefault(key, []).append(t.path)
         for r in relocations:
             beside = flat_subagents.get((os.path.dirname(r.session.path), r.session.id), [])
             r.obstacle = r.obstacle or self._move_session(r, beside)
@@ -72,12 +72,12 @@ class Relinker:
         shared = {self._folder(path) for path in known if not moved(path) and os.path.isdir(path)}
         waiting = {os.path.dirname(r.session.path) for r in relocations if r.obstacle}
         relocated = {r.session.path for r in relocations}
+        sources = tuple(targets)
         shared.update(
-            folder
-            for session in everything
-            if session.kind is Kind.MAIN and session.cwd
-            for t in session.transcripts
-            if (folder := t.path.rpartition(os.sep)[0]) in targets and t.path not in relocated
+            os.path.dirname(t.path)
+            for t in everything
+            if t.path.startswith(sources) and t.path not in relocated
+            if t.kind is Kind.MAIN and t.cwds
         )
         for source, folders in sorted(targets.items()):
             others = sorted({self._folder(new) for new in folders} - {source})
@@ -98,7 +98,7 @@ class Relinker:
     def _move_session(self, relocation: Relocation, subagents: list[str]) -> str | None:
         path, target = relocation.session.path, self._folder(relocation.new)
         entries = [path, *filter(os.path.isdir, [path.removesuffix(".jsonl")]), *subagents]
-        if reason := self._used(entries):
+        if reason := self._used(entries[1:]):  # The caller has asked about the transcript.
             return reason
         if os.path.dirname(path) != os.path.realpath(target):
             if not all(self._is_free(target, entry) for entry in entries):

@@ -23,7 +23,7 @@ from recover_fast.clients.writing import (
     json_lines,
     time_text,
 )
-from recover_fast.model import Image
+from recover_fast.model import Client, Image
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import subfolders
 from recover_fast.system.journal import Plan
@@ -37,7 +37,7 @@ Record = dict[str, Any]
 
 class ClaudeCodeTarget(NativeTarget):
     name = "Claude Code"
-    program = "claude"
+    client = Client.CLAUDE_CODE
     default_folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     takes_thoughts = False  # The API refuses thinking without the signature that it gave.
@@ -54,10 +54,6 @@ class ClaudeCodeTarget(NativeTarget):
         folders = {*subfolders(os.path.join(self.folder, "projects")), os.path.dirname(self.path)}
         paths = (os.path.join(folder, f"{self.heading.id}.jsonl") for folder in sorted(folders))
         return list(filter(os.path.lexists, paths))
-
-    @classmethod
-    def resume_argv(cls, name: str) -> list[str]:
-        return [cls.program, "--resume", name]
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         return json_lines(self._records(steps))

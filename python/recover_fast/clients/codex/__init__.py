@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, PlainLogAdapter
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
+from recover_fast.system.folders import normal_remote
 from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -44,6 +45,8 @@ class CodexFacts(Facts, frozen=True):
     ]
     forked_from: Annotated[str | None, first("payload.forked_from_id", when=HEADER)]
     branch: Annotated[str | None, first("payload.git.branch", when=HEADER)]
+    remote: Annotated[str | None, first("payload.git.repository_url", when=HEADER)]
+    commit: Annotated[str | None, first("payload.git.commit_hash", when=HEADER)]
     cwds: Annotated[
         tuple[str, ...],
         distinct("payload.cwd", when=(where("type", "session_meta", "turn_context"),)),
@@ -139,4 +142,6 @@ class Codex(PlainLogAdapter[CodexFacts]):
             parent_id=facts.parent_id if is_subagent else None,
             forked_from=facts.forked_from,
             archived=f"{os.sep}archived_sessions{os.sep}" in path,
+            remote=facts.remote and normal_remote(facts.remote),
+            commit=facts.commit,
         )

@@ -17,7 +17,7 @@ from msgspec import Raw, Struct, structs
 from recover_fast.clients.codex import FOLDERS, HEADER, CodexFacts, rollout_id
 from recover_fast.clients.codex.index import DisplayCache, home_for
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Stamp
+from recover_fast.model import Reading, Stamp
 from recover_fast.system.editing import Edited, fields_of, replace_content, with_fields
 from recover_fast.system.files import walk
 from recover_fast.system.folds import Expect, Facts, first
@@ -102,6 +102,18 @@ class Forks:
                 found += self.of(fork.path)
         return found
 
+    def bases(self, path: str) -> dict[str, int]:
+        """The rollouts that hold its earlier history, each with the first ordinal not taken."""
+        found: dict[str, int] = {}
+        end = sys.maxsize
+        while True:
+            ((_, facts),) = self._headers([path])
+            base = self.rollouts.get(facts.base.lower()) if facts.base else None
+            if base is None or base in found:
+                return found
+            path, end = base, end if facts.ordinal is None else min(end, facts.ordinal)
+            found[base] = end
+
     def replace(
         self, plan: Plan, contents: Mapping[str, Content], *, shows_the_same: bool = False
     ) -> None:
@@ -137,11 +149,21 @@ class Forks:
         offsets = offsets_of(
             {*(m.ordinal for m in marks), *(f.ordinal for f in self.of(path))}, content
         )
-        for mark in marks:
-            if offsets[mark.ordinal] != mark.offset:
-                values = {mark.column: offsets[mark.ordinal]}
-                plan.update_rows(mark.database, mark.table, mark.key, values)
+        for mark in marks:  # Those that stay too, since the plan may have moved them already.
+            values = {mark.column: offsets[mark.ordinal]}
+            plan.update_rows(mark.database, mark.table, mark.key, values)
         return offsets
+
+    def refit_display(self, plan: Plan, path: str) -> None:
+        """For a rollout that has shrunk. A base keeps its rows, unless it has lost its end."""
+        marks = self._cache.marks(path) if self._cache and self.of(path) else []
+        if marks:
+            content, last = _lines_of(path, self._settings), max(m.ordinal for m in marks) - 1
+            offsets = offsets_of({last, sys.maxsize}, content)
+            if offsets[last] < offsets[sys.maxsize]:
+                self.move_display(plan, path, _lines_of(path, self._settings))
+                return
+        self.forget_display(plan, path)
 
     def forget_display(self, plan: Plan, path: str) -> None:
         if self._cache:
@@ -166,14 +188,17 @@ class Forks:
                 "Close Codex and move thread_history_*.sqlite* away; Codex makes it again.",
             ) from error
 
-    @cached_property
-    def _by_base(self) -> dict[str, list[Fork]]:
-        paths = list(self.rollouts.values())
+    def _headers(self, paths: list[str]) -> list[tuple[Reading, _BaseFacts]]:
         limits = structs.replace(
             self._settings.limits, file_records=_HEADER_LINES, file_bytes=_HEADER_BYTES
         )
         glance = structs.replace(self._settings, limits=limits, progress=None)
-        summaries = scan_files(paths, _BaseFacts, glance)
+        return scan_files(paths, _BaseFacts, glance)
+
+    @cached_property
+    def _by_base(self) -> dict[str, list[Fork]]:
+        paths = list(self.rollouts.values())
+        summaries = self._headers(paths)
         by_base: dict[str, list[Fork]] = {}
         for path, (reading, facts) in zip(paths, summaries, strict=True):
             if reading.stamp and facts.base and facts.ordinal is not None:
@@ -184,17 +209,30 @@ class Forks:
 
 def true_offset(base: str, ordinal: int, claimed: int | None, settings: Settings) -> int:
     """Where a fork that leaves this base at `ordinal` has to point. Raises OSError."""
-    if base.endswith(".zst"):
-        stream = RecordStream(base, CodexFacts, settings, repair=False)
-        return offsets_of([ordinal], (lines for lines, _ in stream))[ordinal]
-    with open(base, "rb") as file:
-        if claimed and 0 < claimed <= os.fstat(file.fileno()).st_size:  # It mostly does.
+    if not base.endswith(".zst") and claimed and 0 < claimed <= os.path.getsize(base):
+        with open(base, "rb") as file:
             file.seek(claimed - 1)
             around = file.read(_ENVELOPE_BYTES)
-            if around == b"\n" or re.match(rb'\n[^\n]*?"ordinal":%d,' % ordinal, around):
-                return claimed
-            file.seek(0)
-        return offsets_of([ordinal], file)[ordinal]
+        if around == b"\n" or re.match(rb'\n[^\n]*?"ordinal":%d,' % ordinal, around):
+            return claimed  # It mostly is.
+    return offsets_of([ordinal], _lines_of(base, settings))[ordinal]
+
+
+def start_of(path: str, length: int, settings: Settings) -> Iterator[bytes]:
+    """The first `length` bytes of a rollout, as Codex counts them."""
+    for lines in _lines_of(path, settings):
+        yield lines[:length]
+        if (length := length - len(lines)) <= 0:
+            return
+
+
+def _lines_of(path: str, settings: Settings) -> Iterator[bytes]:
+    """A rollout as Codex counts its bytes, in chunks of whole lines."""
+    if path.endswith(".zst"):
+        yield from (lines for lines, _ in RecordStream(path, CodexFacts, settings, repair=False))
+    else:
+        with open(path, "rb") as file:
+            yield from file
 
 
 def offsets_of(ordinals: Collection[int], content: Iterable[bytes]) -> dict[int, int]:

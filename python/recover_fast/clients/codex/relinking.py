@@ -31,22 +31,20 @@ _FOLDER_FIELDS = ("cwd", "runtime_workspace_roots", "workspace_roots", "writable
 _NESTED_FIELDS = ("thread_settings", "sandbox_policy")
 
 
-class Header(Facts, frozen=True):
+class _Header(Facts, frozen=True):
     record_marks = CodexFacts.record_marks
 
-    remote: Annotated[str | None, first("payload.git.repository_url", when=HEADER)]
-    commit: Annotated[str | None, first("payload.git.commit_hash", when=HEADER)]
     source: Annotated[str | None, first("payload.source", when=HEADER)]
     provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
     history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
     version: Annotated[str | None, first("payload.cli_version", when=HEADER)]
 
 
-def headers_of(sessions: Sequence[Session], settings: Settings) -> list[Header]:
+def _headers_of(sessions: Sequence[Session], settings: Settings) -> list[_Header]:
     """Reads only the first record of each."""
     limits = structs.replace(settings.limits, file_records=1)
     glance = structs.replace(settings, limits=limits, progress=None)
-    return [header for _, header in scan_files([s.path for s in sessions], Header, glance)]
+    return [header for _, header in scan_files([s.path for s in sessions], _Header, glance)]
 
 
 class Relinker:
@@ -98,7 +96,7 @@ class Relinker:
     def _register(self, relocations: Sequence[Relocation]) -> None:
         """Rollouts that were copied into a home in use have no row, and the picker needs one."""
         mains = [r for r in relocations if r.session.kind is Kind.MAIN]
-        headers = headers_of([r.session for r in mains], self._settings)
+        headers = _headers_of([r.session for r in mains], self._settings)
         for r, header in zip(mains, headers, strict=True):
             session = r.session
             prompts = (t.title for t in reversed(session.transcripts))

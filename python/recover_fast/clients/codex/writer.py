@@ -60,7 +60,7 @@ class _Completed(Struct, tag="item_completed", gc=False):
 
 class CodexTarget(NativeTarget):
     name = "Codex"
-    program = "codex"
+    client = Client.CODEX
     default_folder = ".codex"
     folder_variable = "CODEX_HOME"
 
@@ -94,10 +94,6 @@ class CodexTarget(NativeTarget):
             if self.heading.id in os.path.basename(path) and path.endswith((".jsonl", ".zst"))
         )
 
-    @classmethod
-    def resume_argv(cls, name: str) -> list[str]:
-        return [cls.program, "resume", name]
-
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         return json_lines(self._records(steps))
 
@@ -119,7 +115,7 @@ class CodexTarget(NativeTarget):
     def _records(self, steps: Iterable[Step]) -> Iterator[_Line]:
         yield self._header()
         for step in steps:
-            if isinstance(step, Prompt) and step.typed:
+            if type(step) is Prompt and step.typed:
                 yield from self._end_turn()
             self._time = time_text(step.time)
             if self._turn is None:
@@ -183,8 +179,8 @@ class CodexTarget(NativeTarget):
         if text:
             self.written.add(text)
             parts.append({"type": kind, "text": text})
-        for url in map(image_url, images):
-            self.written.add(url)
+        for image in images:
+            self.written.add(url := image_url(image))
             parts.append({"type": "input_image", "image_url": url})
         return parts
 
@@ -215,7 +211,8 @@ class CodexTarget(NativeTarget):
                 yield self._line("response_item", self._message("assistant", part.text))
         for result in reply.results:
             self._time = time_text(result.time)
-            yield from map(self._shown, screen.items_of(result, self.heading.cwd))
+            for item in screen.items_of(result, self.heading.cwd):
+                yield self._shown(item)
             yield self._line("response_item", self._output(result))
 
     def _call(self, call: ToolCall) -> Record:
@@ -268,4 +265,4 @@ class CodexTarget(NativeTarget):
 
 
 def _is_free_form(call: ToolCall) -> bool:
-    return call.origin is Client.CODEX and isinstance(call.arguments, str)
+    return isinstance(call.arguments, str) and call.origin is Client.CODEX

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
+from recover_fast.clients.resuming import PROGRAMS
 from recover_fast.clients.whole_json import as_dict, as_text
 from recover_fast.clients.writing import (
     ImporterTarget,
@@ -16,6 +17,7 @@ from recover_fast.clients.writing import (
     json_lines,
     time_text,
 )
+from recover_fast.model import Client
 from recover_fast.system.loose_json import load_json
 
 Record = dict[str, Any]
@@ -23,7 +25,7 @@ Record = dict[str, Any]
 
 class CopilotTarget(ImporterTarget):
     name = "Copilot CLI"
-    program = "copilot"
+    client = Client.COPILOT
     takes_thoughts = takes_images = takes_result_images = takes_summaries = False
     caution = (
         "A signed-in Copilot CLI syncs its sessions to GitHub, so this one may leave the machine"
@@ -37,7 +39,7 @@ class CopilotTarget(ImporterTarget):
         return os.path.join(self.folder, f"copilot-{self.heading.id}.jsonl")
 
     def import_argv(self) -> list[str]:
-        return [self.program, "sessions", "import", "--output", "json", self.path]
+        return [PROGRAMS[self.client], "sessions", "import", "--output", "json", self.path]
 
     @staticmethod
     def imported_id(printed: bytes) -> str | None:
@@ -52,7 +54,8 @@ class CopilotTarget(ImporterTarget):
 
     @classmethod
     def resume_argv(cls, name: str) -> list[str]:
-        return [cls.program, "--no-remote-export", f"--resume={name}" if name else "--resume"]
+        program, *arguments = super().resume_argv(name)
+        return [program, "--no-remote-export", *arguments]
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         return json_lines(self._records(steps))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from recover_fast.clients.resuming import gemini_from_file
 from recover_fast.clients.writing import (
     ImporterTarget,
     Prompt,
@@ -14,7 +15,7 @@ from recover_fast.clients.writing import (
     as_object,
     time_text,
 )
-from recover_fast.model import EventKind
+from recover_fast.model import Client, EventKind
 from recover_fast.system.documents import compact_json
 
 _COMMAND_STARTS = ("/", "?")
@@ -24,7 +25,7 @@ Record = dict[str, Any]
 
 class GeminiCliTarget(ImporterTarget):
     name = "Gemini CLI"
-    program = "gemini"
+    client = Client.GEMINI_CLI
     takes_result_images = False
     takes_summaries = False
 
@@ -38,7 +39,7 @@ class GeminiCliTarget(ImporterTarget):
 
     @classmethod
     def resume_argv(cls, name: str) -> list[str]:
-        return [cls.program, "--session-file", name]
+        return gemini_from_file(name)
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         heading = self.heading

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from recover_fast.clients.resuming import PROGRAMS
 from recover_fast.clients.writing import (
     ImporterTarget,
     Prompt,
@@ -18,7 +19,7 @@ from recover_fast.clients.writing import (
     epoch_milliseconds,
     image_url,
 )
-from recover_fast.model import EventKind
+from recover_fast.model import Client, EventKind
 
 _NO_USAGE = {
     "cost": 0,
@@ -32,7 +33,7 @@ Record = dict[str, Any]
 
 class OpenCodeTarget(ImporterTarget):
     name = "OpenCode"
-    program = "opencode"
+    client = Client.OPENCODE
 
     @staticmethod
     def new_id(seed: bytes, created_at: datetime) -> str:
@@ -43,11 +44,7 @@ class OpenCodeTarget(ImporterTarget):
         return os.path.join(self.folder, f"opencode-{self.heading.id}.json")
 
     def import_argv(self) -> list[str]:
-        return [self.program, "session", "import", "--standalone", self.path]
-
-    @classmethod
-    def resume_argv(cls, name: str) -> list[str]:
-        return [cls.program, "--session", name]
+        return [PROGRAMS[self.client], "session", "import", "--standalone", self.path]
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         heading = self.heading

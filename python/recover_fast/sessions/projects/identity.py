@@ -11,6 +11,7 @@ from msgspec import Struct
 from recover_fast.errors import RecoverFastError
 from recover_fast.sessions.projects.registry import ProjectId
 from recover_fast.system.files import read_regular
+from recover_fast.system.folders import normal_remote
 from recover_fast.system.git import OWN_SECTION, Git, Location
 from recover_fast.system.limits import MIB, RecoveryLimits
 from recover_fast.system.loose_json import load_json
@@ -97,16 +98,6 @@ def marked_id(folder: str) -> str | None:
     except (OSError, ValueError) as error:
         raise _invalid(marker_path(folder)) from error
     return marker.project_id
-
-
-def normal_remote(url: str) -> str:
-    """`host/path` in lower case, without scheme, user, port or `.git`; or `file:PATH`."""
-    url = url.strip()
-    parts = re.fullmatch(r"(?!file:)\w[\w+.-]*://(?:[^/]*@)?([^/]*?)(?::\d*)?(?:/([^?#]*).*)?", url)
-    parts = parts or re.fullmatch(r"(?!file:)(?:[^/]*@)?([^/:\\]{2,}):(.*)", url)
-    if parts is None:
-        return f"file:{url.removeprefix('file://').rstrip('/').removesuffix('.git').rstrip('/')}"
-    return f"{parts[1]}/{(parts[2] or '').strip('/')}".lower().removesuffix(".git")
 
 
 def _invalid(path: str) -> RecoverFastError:

@@ -15,9 +15,10 @@ from msgspec import Meta, Struct
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
-from recover_fast.system import state
+from recover_fast.system import writer
 from recover_fast.system.documents import pretty_json
 from recover_fast.system.files import names_in, read_regular
+from recover_fast.system.home import state_path
 from recover_fast.system.limits import GIB
 from recover_fast.system.loose_json import load_json
 
@@ -148,12 +149,14 @@ def load() -> Registry:
 @contextlib.contextmanager
 def editing() -> Iterator[Registry]:
     """The registry, which is saved if the block ends without an error."""
-    with state.locked(state.state_path("registry.lock"), "REGISTRY_LOCK_TIMEOUT"):
+    path, lock = _registry_path(), state_path("registry.lock")
+    writer.make_folders(os.path.dirname(path))
+    with writer.locked(lock, path, "REGISTRY_LOCK_TIMEOUT", wait=True):
         registry = load()
         yield registry
         linked = {link.key for link in registry.thread_links}
         registry.threads = [t for t in registry.threads if (t.provider, t.id) in linked]
-        state.save(_registry_path(), encoded(registry))
+        writer.save_own(path, encoded(registry))
 
 
 def encoded(document: Registry | Relinked) -> bytes:
@@ -169,18 +172,18 @@ def encoded(document: Registry | Relinked) -> bytes:
 
 def relinks() -> dict[str, Relinked]:
     """By path, oldest first."""
-    folder = state.state_path("relinks")
+    folder = state_path("relinks")
     names = (n for n in names_in(folder) if n.endswith(".json") and not n.startswith("."))
     paths = (os.path.join(folder, name) for name in names)
     return {path: relinked for path in paths if (relinked := _read(path, Relinked))}
 
 
 def relink_path(relinked: Relinked) -> str:
-    return state.state_path("relinks", f"{relinked.created_at:%Y%m%dT%H%M%S%f}.json")
+    return state_path("relinks", f"{relinked.created_at:%Y%m%dT%H%M%S%f}.json")
 
 
 def _registry_path() -> str:
-    return state.state_path("registry.json")
+    return state_path("registry.json")
 
 
 def _read(path: str, shape: type[T]) -> T | None:

@@ -3,6 +3,7 @@
 mod files;
 mod needles;
 mod prefilter;
+mod words;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ use crate::vector::Level;
 
 pub use files::filter_files;
 pub use prefilter::Prefilter;
+pub use words::long_word;
 
 #[derive(Clone)]
 pub struct Query {
