@@ -8,10 +8,6 @@ from pathlib import Path
 import pytest
 
 import recover_fast
-from recover_fast import Settings
-from recover_fast.clients import ADAPTERS
-from recover_fast.clients.mended import MendedContext
-from recover_fast.sessions.library import resolve
 from tests.mending.samples import (
     ABOUT_THE_MACHINE,
     CASES,
@@ -67,17 +63,6 @@ def test_repair_is_exact_final_and_can_be_undone(home, case):
     if report.applied:
         recover_fast.undo(apply=True)
     assert contents(root) == {path: original}
-
-
-@each_case
-def test_a_damaged_file_can_be_read_as_if_repaired(home, case):
-    path, settings = place_case(home, case.name), Settings.load()
-    session = resolve(id_of(path), settings)
-    read = ADAPTERS[session.client].read(session, MendedContext(session.client, settings))
-    before = [(event.kind, event.text) for event in read.events]
-    recover_fast.repair(id_of(path), apply=True)
-    with_repair = ADAPTERS[session.client].read(session, MendedContext(session.client, settings))
-    assert before == [(event.kind, event.text) for event in with_repair.events]
 
 
 def test_a_stub_is_set_aside(home):

@@ -130,6 +130,7 @@ def show(
         _mention(reference, output, settings, out, compact=compact, redact=redact is not False)
         return
     opened = open_session(reference, settings=settings, redact=bool(redact))
+    opened.skip_copies()
     if tree:
         from recover_fast.cli.views.family import show_family
 

@@ -45,6 +45,8 @@ class ReadContext:
         """During a search, only the events that may match this are wanted."""
         self.wants_branches = True
         """If not, a reader may save itself finding them, and put every event on node 0."""
+        self.wants_copies = True
+        """If not, `details` may lack the files and outputs that the client stored once more."""
         self.unknown_records: Counter[str] = Counter()
         self.unreadable: Counter[str] = Counter()
         """Known kinds of content that give no event, such as encrypted reasoning."""
@@ -76,6 +78,7 @@ class ReadContext:
         facts: type[Facts] = Facts,
         *,
         query: Query | None = None,
+        unread: tuple[str, ...] = (),
         lenient: bool = False,
     ) -> Iterator[tuple[int, T]]:
         """Stream a JSON Lines file as (record number, record). See `RecordStream`.
@@ -85,25 +88,18 @@ class ReadContext:
         of the wrong type costs only itself.
         """
         decoder: msgspec.json.Decoder[T] = _decoder(cast(Any, shape))
-        for lines, numbers in self.batches(path, facts, query):
+        stream: RecordStream | LaidOutStream
+        if query is None and os.path.getsize(path) >= _WORTH_READING_AHEAD:
+            stream = LaidOutStream(path, facts, self.settings, unread=unread, layout=False)
+        else:
+            stream = RecordStream(path, facts, self.settings, query=query, unread=unread)
+        for lines, numbers, *_ in stream:
             try:
                 records = decoder.decode_lines(lines)
             except (msgspec.DecodeError, RecursionError):
                 yield from self._one_by_one(path, decoder, lines, numbers, lenient)
             else:
                 yield from zip(numbers, records, strict=True)
-
-    def batches(
-        self, path: str, facts: type[Facts], query: Query | None
-    ) -> Iterator[tuple[bytes, list[int]]]:
-        """The batches of a `RecordStream`, from which `records` decodes."""
-        stream: RecordStream | LaidOutStream
-        if query is None and os.path.getsize(path) >= _WORTH_READING_AHEAD:
-            stream = LaidOutStream(path, facts, self.settings)
-            yield from ((lines, numbers) for lines, numbers, _ in stream)
-        else:
-            stream = RecordStream(path, facts, self.settings, query=query)
-            yield from stream
         self.report(path, stream.reading())
 
     def side_text(self, path: str, inside: str) -> str | None:
@@ -159,6 +155,15 @@ def text_of(value: Any) -> str:
     if isinstance(value, str):
         return value
     texts: list[str] = []
+    if isinstance(value, dict):  # Most are a few strings.
+        for key, member in value.items():
+            if not isinstance(member, str):
+                break
+            if len(member) < _BASE64_FROM or not _is_embedded_file(key, member):
+                texts.append(member)
+        else:
+            return "\n".join(texts)
+        texts.clear()
     pending = [value]
     while pending:
         item = pending.pop()

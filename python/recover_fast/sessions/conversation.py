@@ -105,6 +105,10 @@ class OpenSession:
         finally:
             self._context.wants_branches = True
 
+    def skip_copies(self) -> None:
+        """Read faster from now on, for a caller that takes no file's text from `details`."""
+        self._context.wants_copies = False
+
     def branches(self) -> list[Branch]:
         """The abandoned branches on which something was said."""
         labels: dict[int, Event] = {}

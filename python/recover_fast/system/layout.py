@@ -36,13 +36,29 @@ class Layout(Struct, frozen=True, gc=False):
 
 
 _DECODER = msgspec.msgpack.Decoder(Layout)
+_SPARE_HEAP = 8 << 20
 
 
 class LaidOutStream:
     """A `RecordStream` that gives each batch's `Layout` too, and reads ahead on another core."""
 
-    def __init__(self, path: str, facts: type[Facts], settings: Settings) -> None:
-        request = StreamRequest(facts.record_marks, settings.limits, layout=True, repair=True)
+    def __init__(
+        self,
+        path: str,
+        facts: type[Facts],
+        settings: Settings,
+        *,
+        unread: tuple[str, ...] = (),
+        layout: bool = True,
+        repair: bool = True,
+    ) -> None:
+        """Without `layout`, each is empty."""
+        request = StreamRequest(
+            facts.record_marks, settings.limits, layout=layout, repair=repair, unread=unread
+        )
+        # Until it has seen a block this large freed, glibc gives each batch's pages back to the
+        # system, and faults them in again for the next.
+        bytes(_SPARE_HEAP)
         self._stream = _native.LaidOutStream(path, msgspec.msgpack.encode(request))
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int], Layout]]:

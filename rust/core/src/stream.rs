@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::json::{Selector, Walker, text};
+use crate::json::{Captures, Selector, Slots, Walker, text};
 use crate::layout::Layout;
 use crate::limits::Limits;
 use crate::lines::{Damage, Lines, Record, RecordMarks, Rules, Sink, Tally};
@@ -14,6 +14,7 @@ use crate::scan::{Faults, Reading};
 use crate::search::Prefilter;
 use crate::source::{self, Block, Blocks, Buffer, LongLineTurn, Source, Stamp};
 use crate::tuning::Tuning;
+use crate::vector::each_bit;
 
 #[derive(Deserialize)]
 pub struct Request {
@@ -23,6 +24,9 @@ pub struct Request {
     pub layout: bool,
     /// See [`text::append_repaired`].
     pub repair: bool,
+    /// Paths as for [`Selector`]. A string at one of them is handed over empty.
+    #[serde(default)]
+    pub unread: Vec<String>,
 }
 
 #[derive(Default)]
@@ -40,23 +44,47 @@ struct Batcher {
     /// Of the records in the block that was read last.
     spans: Vec<Range<usize>>,
     layout: Option<Layout>,
+    unread: Slots,
+    /// The insides of one record's unread strings.
+    gaps: Vec<Range<usize>>,
+}
+
+impl Batcher {
+    fn append(&mut self, record: &mut Record) {
+        let (bytes, unread, gaps) = (record.bytes, self.unread, &mut self.gaps);
+        let of_record = record.captures.filled();
+        let mut note = |captures: &Captures, slots| {
+            gaps.extend(each_bit(slots & unread).filter_map(|slot| captures.string(bytes, slot)));
+        };
+        note(record.captures, of_record);
+        let of_element = |element: &Captures| note(element, element.filled() & !of_record);
+        record.captures.each_element(of_element);
+        gaps.sort_unstable_by_key(|gap| gap.start);
+        gaps.dedup();
+        gaps.push(record.span.end..record.span.end);
+        let mut at = record.span.start;
+        for gap in gaps.drain(..) {
+            match self.repair {
+                true => text::append_repaired(&bytes[at..gap.start], &mut self.batch.lines),
+                false => self.batch.lines.extend_from_slice(&bytes[at..gap.start]),
+            }
+            at = gap.end;
+        }
+        self.batch.lines.push(b'\n');
+        self.batch.numbers.push(record.number);
+    }
 }
 
 impl Sink for Batcher {
-    fn record(&mut self, record: Record) {
+    fn record(&mut self, mut record: Record) {
         self.spans.push(record.span.clone());
-        let json = &record.bytes[record.span];
+        let json = &record.bytes[record.span.clone()];
         if self
             .prefilter
             .as_ref()
             .is_none_or(|filter| filter.passes(json))
         {
-            match self.repair {
-                true => text::append_repaired(json, &mut self.batch.lines),
-                false => self.batch.lines.extend_from_slice(json),
-            }
-            self.batch.lines.push(b'\n');
-            self.batch.numbers.push(record.number);
+            self.append(&mut record);
         }
     }
 
@@ -90,11 +118,15 @@ impl RecordStream {
     ) -> io::Result<Self> {
         let source = Source::open(path)?;
         let (stamp, compressed) = (source.stamp, source.compressed);
+        let (mut selector, mut unread) = (Selector::default(), 0);
+        for path in &request.unread {
+            unread |= 1 << selector.add(path).map_err(io::Error::other)?;
+        }
         Ok(Self {
             text: Some(source::text(source.into_stored(), compressed)?),
             stamp,
             limits: request.limits,
-            selector: Selector::default(),
+            selector,
             marks: RecordMarks::new(&request.record_marks).map_err(io::Error::other)?,
             buffer: Buffer::new(tuning.read_bytes),
             walker: Walker::new(tuning.level, request.limits.json_depth),
@@ -104,6 +136,8 @@ impl RecordStream {
                 prefilter,
                 spans: Vec::new(),
                 layout: request.layout.then(Layout::default),
+                unread,
+                gaps: Vec::new(),
             },
             tally: Tally::default(),
             error: None,

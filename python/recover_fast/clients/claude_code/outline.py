@@ -5,16 +5,32 @@ calls, attachments and compactions never look like branches.
 """
 
 from array import array
+from operator import attrgetter
 
 from msgspec import Struct
 
 from recover_fast.clients.claude_code import ClaudeFacts
-from recover_fast.clients.claude_code.records import CONVERSATION_TYPES, is_injected
+from recover_fast.clients.claude_code.records import (
+    CONVERSATION_TYPES,
+    COPIES,
+    SIGNATURES,
+    Compaction,
+    Preserved,
+    is_injected,
+)
 from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.tree import ROOT, Tree
 
 REPEATED = -1
+_type_of = attrgetter("type")
 _ABSENT = ""
+_IN_BLOCKS = "content text thinking source.data input.content input.old_string input.new_string"
+_UNREAD = (
+    *SIGNATURES,
+    *COPIES,
+    *(f"toolUseResult.{name}" for name in ("content", "oldString", "newString")),
+    *(f"message.content[].{name}" for name in _IN_BLOCKS.split()),
+)
 
 
 class _Block(Struct, gc=False):
@@ -24,16 +40,6 @@ class _Block(Struct, gc=False):
 class _Message(Struct, gc=False):
     id: str | None = None
     content: list[_Block] | str | None = None
-
-
-class _Preserved(Struct, rename="camel", gc=False):
-    uuids: list[str] = []
-    head_uuid: str | None = None
-
-
-class _Compaction(Struct, rename="camel", gc=False):
-    preserved_messages: _Preserved | None = None
-    preserved_segment: _Preserved | None = None
 
 
 class _Link(Struct, rename="camel", gc=False):
@@ -46,7 +52,7 @@ class _Link(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     leaf_uuid: str | None = None
-    compact_metadata: _Compaction | None = None
+    compact_metadata: Compaction | None = None
     message: _Message | str | None = None
 
 
@@ -63,26 +69,27 @@ class Outline:
         self._node_of: dict[int, int] = {}
         named_leaf: str | None = None
         kept: int | None = None
-        for number, link in context.records(path, _Link, ClaudeFacts, lenient=True):
-            while len(self.nodes) < number:
-                self.nodes.append(self.tree.tip)
+        nodes = self.nodes
+        for number, link in context.records(path, _Link, ClaudeFacts, unread=_UNREAD, lenient=True):
+            while len(nodes) < number:
+                nodes.append(self.tree.tip)
             if link.type == "last-prompt":
                 named_leaf = link.leaf_uuid
             elif link.compact_metadata:
                 kept = self._first_kept(link.compact_metadata)
             elif link.is_compact_summary and kept is not None:
                 self.kept_from[number], kept = kept, None
-            self.nodes.append(self._place(link, is_aside=bool(link.is_sidechain) > is_subagent))
+            nodes.append(self._place(link, None if is_subagent else link.is_sidechain))
         leaf = self._node_of.get(hash(named_leaf), ROOT)
         if not self.tree.path_to(self.tree.tip)[leaf]:
             self.tree.tip = leaf
         self._node_of.clear()
 
-    def _first_kept(self, compaction: _Compaction) -> int | None:
-        kept = compaction.preserved_messages or compaction.preserved_segment or _Preserved()
+    def _first_kept(self, compaction: Compaction) -> int | None:
+        kept = compaction.preserved_messages or compaction.preserved_segment or Preserved()
         return self._node_of.get(hash(kept.uuids[0] if kept.uuids else kept.head_uuid or _ABSENT))
 
-    def _place(self, link: _Link, *, is_aside: bool) -> int:
+    def _place(self, link: _Link, is_aside: bool | None) -> int:
         if link.uuid is None and link.type not in CONVERSATION_TYPES:
             return self.tree.tip
         key = hash(link.uuid)
@@ -120,5 +127,5 @@ class Outline:
 
 def _asks(message: _Message) -> bool:
     if isinstance(message.content, list):
-        return all(block.type != "tool_result" for block in message.content)
+        return "tool_result" not in map(_type_of, message.content)
     return not is_injected(message.content or "")

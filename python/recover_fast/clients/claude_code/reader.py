@@ -10,6 +10,8 @@ from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.outline import REPEATED, Outline
 from recover_fast.clients.claude_code.records import (
     BOOKKEEPING_TYPES,
+    COPIES,
+    SIGNATURES,
     Block,
     ImageSource,
     Message,
@@ -44,7 +46,10 @@ class _Reader:
     def events(self, outline: Outline | None, *, is_subagent: bool) -> Iterator[Event]:
         context, seen = self._context, set[int]()
         query = context.query and context.query.also_passing(_PERSISTED.strip("<>"))
-        records = context.records(self._path, Record, ClaudeFacts, query=query, lenient=True)
+        unread = SIGNATURES if context.wants_copies else SIGNATURES + COPIES
+        records = context.records(
+            self._path, Record, ClaudeFacts, query=query, unread=unread, lenient=True
+        )
         for number, record in records:
             if outline is None:
                 node = REPEATED if record.uuid and hash(record.uuid) in seen else ROOT
@@ -75,10 +80,16 @@ class _Reader:
             case "assistant" if message.model == "<synthetic>":
                 failed = bool(record.is_api_error_message)
                 return [Event(EventKind.SYSTEM, time, _joined_text(blocks), failed=failed)]
+            case "assistant" if len(blocks) == 1:  # As the client writes nearly all.
+                return [event] if (event := self._of_reply(blocks[0], time)) else []
             case "assistant":
                 return [event for block in blocks if (event := self._of_reply(block, time))]
             case "user" if record.is_compact_summary:
                 return [Event(EventKind.COMPACTION, time, _joined_text(blocks))]
+            case "user" if (
+                len(blocks) == 1 and blocks[0].type == "tool_result" and not blocks[0].text
+            ):
+                return [self._result(blocks[0], record, time)]
             case "user":
                 results = [self._result(b, record, time) for b in blocks if b.type == "tool_result"]
                 self._context.unreadable.update(b.type for b in blocks if b.type == "document")
@@ -108,6 +119,8 @@ class _Reader:
 
     def _result(self, block: Block, record: Record, time: datetime | None) -> Event:
         text, images = _text_and_images(block.content)
+        if isinstance(block.content, list):
+            self._context.unreadable["document"] += sum(map(_is_document, block.content))
         if text.startswith(_PERSISTED):
             text = self._whole_output(text) or text
         return Event(
@@ -130,6 +143,10 @@ class _Reader:
         project = os.path.dirname(session_folder if inside_session else self._path)
         path = os.path.join(project, place[1], "tool-results", place[2])
         return self._context.side_text(path, inside=project)
+
+
+def _is_document(block: object) -> bool:
+    return isinstance(block, dict) and block.get("type") == "document"
 
 
 def _joined_text(blocks: list[Block]) -> str:

@@ -15,6 +15,12 @@ BOOKKEEPING_TYPES = frozenset(
     """.split()  # noqa: SIM905
 )
 
+SIGNATURES = ("message.content[].signature",)
+COPIES = tuple(
+    f"toolUseResult.{name}" for name in ("file.content", "file.base64", "originalFile", "stdout")
+)
+"""With `SIGNATURES`, the paths of long strings that few readers need."""
+
 _INJECTED_STARTS = (
     "<system-reminder>",
     "<command-name>",
@@ -66,6 +72,16 @@ class Attachment(Struct, gc=False):
     type: str | None = None
     prompt: Any = None
     filename: Any = None
+
+
+class Preserved(Struct, rename="camel", gc=False):
+    uuids: list[str] = []
+    head_uuid: str | None = None
+
+
+class Compaction(Struct, rename="camel", gc=False):
+    preserved_messages: Preserved | None = None
+    preserved_segment: Preserved | None = None
 
 
 class Record(Struct, rename="camel", gc=False):

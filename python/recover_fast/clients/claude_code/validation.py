@@ -7,6 +7,7 @@ from msgspec import Raw, Struct
 
 from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.problems import FOREIGN_BLOCKS
+from recover_fast.clients.claude_code.records import COPIES
 from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.violations import Fingerprint, Flaw, Violation
 from recover_fast.system.settings import Settings
@@ -66,7 +67,7 @@ def field_violations(path: str, context: ReadContext) -> Iterator[Violation]:
 def read_back(path: str, entries: Fingerprint, settings: Settings) -> Iterator[Violation]:
     """Of a transcript that we wrote: those, and any break in one unbranched chain of messages."""
     chain = _Chain()
-    for number, record in ReadContext(settings).records(path, _Record, ClaudeFacts):
+    for number, record in ReadContext(settings).records(path, _Record, ClaudeFacts, unread=COPIES):
         flaws = chain.follow(record)
         if record.type and isinstance(message := record.message, _Message):
             flaws += _field_flaws(record.type, message)

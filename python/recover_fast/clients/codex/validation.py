@@ -12,6 +12,17 @@ from recover_fast.system.settings import Settings
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_SHOWN = tuple(
+    f"payload.item.{name}"
+    for name in (
+        "aggregated_output",
+        "content[].text",
+        "content[].image_url",
+        "result.content[].text",
+        "summary_text[]",
+    )
+)
+"""The screen's copies of what the model gets."""
 _ORPHAN = "Resume leaves this result out: it answers no call."
 _UNANSWERED = "This call has no result, so resume tells the model that it was aborted."
 
@@ -58,7 +69,7 @@ def _violations(
 ) -> Iterator[Violation]:
     waiting: dict[str | None, int] = {}
     has_header = False
-    for number, record in context.records(path, _Record, CodexFacts):
+    for number, record in context.records(path, _Record, CodexFacts, unread=_SHOWN):
         payload = record.payload
         if payload is None or record.type == "event_msg":
             continue

@@ -269,6 +269,12 @@ impl Captures {
         }
     }
 
+    /// What lies between the quotes, if the filled `slot` holds a string.
+    pub fn string(&self, bytes: &[u8], slot: usize) -> Option<Range<usize>> {
+        let (start, end) = self.spans[slot % MAX_NODES];
+        text::inside_quotes(bytes.get(start..end)?).map(|_| start + 1..end - 1)
+    }
+
     /// Calls `visit` for each array element, with its slots filled beside the record's own.
     #[inline(always)]
     pub fn each_element(&mut self, mut visit: impl FnMut(&Self)) {
