@@ -51,6 +51,7 @@ def install(tmp_path, monkeypatch):
         (("--claude-model", "gpt-5.5"), "claude_model_invalid"),
         (("--output", "/dev/null"), "output_invalid"),
         (("--cwd", ""), "cwd_invalid"),
+        (("--cwd", __file__), "cwd_invalid"),
     ],
 )
 def test_a_bad_request_is_refused_by_name(home, session, cli, options, code):

@@ -1,31 +1,35 @@
 """What a migrated session holds."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recover_fast import list_sessions, migrate, pack, unpack
+from recover_fast import list_sessions, migrate, pack, repair, unpack
 from recover_fast.migrating.steps import NO_PROMPT, NO_RESULT
 from tests.clients.cases import all_cases
+from tests.mending.samples import CASES, place_case
 from tests.migrating.sessions import (
     assistant,
     call,
     claude_session,
     codex_session,
     events_in,
+    image,
     item,
     outline_of,
     output,
+    png,
     records_in,
     result,
     said,
     use,
     user,
 )
-from tests.support import unchanged
+from tests.support import needs_samples, unchanged
 
 TARGETS = ("claude-code", "codex", "opencode", "gemini-cli", "copilot")
 
@@ -138,6 +142,51 @@ def test_a_damaged_source_is_read_as_it_would_be_mended(home, project):
     moved = migrate(source)
     assert [event.text for event in events_in(moved.output)] == ["One.", "1", "Two."]
     assert "line 1" in moved.warnings[0]
+
+
+@needs_samples
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_damaged_sample_gives_what_it_gives_once_repaired(home, project, case):
+    def moved(output):
+        """Without the notes that stand in for what is missing, which each words its own way."""
+        events = events_in(migrate(path, output=project / output).output)
+        return [
+            (e.kind, e.call_id, e.failed, e.images, e.failed or re.sub(r"^\[.*\]", "", e.text))
+            for e in events
+            if e.kind != "thought"
+        ]
+
+    path = place_case(home, case.name)
+    damaged = moved("before")
+    repair(str(path), apply=True)
+    assert damaged == moved("after")
+
+
+def test_a_slash_command_is_a_prompt_only_if_the_model_answered_it(home, project):
+    def typed(name, arguments):
+        return user(f"<command-name>{name}</command-name><command-args>{arguments}</command-args>")
+
+    review = typed("/review", "the cart"), user("Review it well.", isMeta=True), assistant("Good.")
+    setting = typed("/model", "opus"), user("<local-command-stdout>Set</local-command-stdout>")
+    moved = migrate(claude_session(home, project, *review, *setting, assistant("More.")))
+    assert [event.text for event in events_in(moved.output)] == [
+        "/review the cart",
+        "Good.",
+        "More.",
+    ]
+    assert (moved.changed, moved.dropped) == ({"commands_as_prompts": 1}, {"system": 3})
+
+
+def test_documents_in_results_and_injected_images_are_counted(home, project):
+    pdf = {"type": "document", "source": {"type": "base64", "data": "JVBE" * 100}}
+    records = (
+        user("Go."),
+        assistant(use("a")),
+        result("a", [pdf]),
+        user([image(png())], isMeta=True),
+    )
+    moved = migrate(claude_session(home, project, *records))
+    assert moved.dropped == {"document": 1, "system": 1, "images_injected": 1}
 
 
 IDS = st.sampled_from(["a", "b", "c", "a.b:c", "", "x" * 99])

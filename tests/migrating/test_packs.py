@@ -23,6 +23,7 @@ from tests.migrating.sessions import (
 from tests.support import FIXTURES, unchanged, write
 
 KEY = "sk-ant-api03-abcdefgh12345678"
+TOKEN = "ghp_" + "aB3dE5fG7hJ9" * 3
 
 
 @pytest.fixture
@@ -113,9 +114,32 @@ def test_redacting_masks_secrets_everywhere_and_counts_the_images(project, packe
         assert png() not in text
 
 
+def test_redacting_reaches_the_folder_the_branch_a_cut_title_and_the_report(home, project):
+    cut = f"{'Deploy it. ' * 17}with {TOKEN}"
+    said = user(cut, gitBranch=f"fix/{TOKEN}")
+    session = claude_session(home, f"/srv/{TOKEN}", said, {"type": TOKEN})
+    pack(session, project / "safe.json", redact=True)
+    assert TOKEN[:8] not in (project / "safe.json").read_text()
+
+
+def test_an_image_that_is_left_out_gets_one_note_and_is_no_secret(home, project):
+    session = claude_session(home, project, user([{"type": "text", "text": "See."}, image(png())]))
+    moved = migrate(session, redact=True)
+    assert events_in(moved.output)[0].text == "See.\n[An image was left out.]"
+    assert (moved.changed, moved.dropped) == ({}, {"images_redacted": 1})
+
+
+def test_it_holds_no_file_that_the_model_never_saw(home, project):
+    edit = use("a", "Edit", file_path="/x/.env", old_string="A=1", new_string="A=2")
+    done = result("a", "Done.") | {"toolUseResult": {"originalFile": f"A=1\nB={TOKEN}"}}
+    pack(claude_session(home, project, user("Go."), assistant(edit), done), project / "a.json")
+    assert TOKEN not in (project / "a.json").read_text()
+
+
 def test_it_replaces_a_file_only_on_request_and_never_the_session(session, packed, cli):
     earlier = packed.read_bytes()
     assert cli.json("pack", CLAUDE_ID, packed, code=2)["error"] == "output_exists"
+    assert "--overwrite" in cli.run("pack", CLAUDE_ID, packed, code=2).stderr
     assert cli.run("pack", CLAUDE_ID, packed, "-f").stdout.endswith(" -f --apply\n")
     assert (
         Path(cli.json("pack", CLAUDE_ID, packed, "-f", "--apply")["backup"]).read_bytes() == earlier

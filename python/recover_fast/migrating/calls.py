@@ -14,7 +14,7 @@ from recover_fast.model import Client, Event
 _SAFE = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _UNSAFE = re.compile(r"[^A-Za-z0-9_-]")
 _FOREIGN = re.compile(FOREIGN_TOOL.format(f"({'|'.join(Client)})") + "(.+)")
-_READING = frozenset(("Read", "read", "read_file", "read_files", "view"))
+READING_TOOLS = frozenset(("Read", "read", "read_file", "read_files", "view"))
 _DELEGATING = frozenset(("agent", "task", "subagent", "spawn_agent", "invoke_agent"))
 _CHANGES = (Write, Replace, Patch, Delete, Move)
 _CODEX_ITEMS = ("local_shell", "web_search")
@@ -23,10 +23,6 @@ _LONGEST_COMPARED = 200
 
 
 _dialect_of = cache(dialect_of)
-
-
-def is_reading(tool: str) -> bool:
-    return tool in _READING
 
 
 class Calls:
@@ -44,14 +40,14 @@ class Calls:
                 self._tally.changed["names_replaced"] += 1
             elif isinstance(arguments, dict) and arguments.keys() == {RAW_INPUT}:
                 arguments = arguments[RAW_INPUT]
-        if origin is Client.CODEX and tool in _CODEX_ITEMS:
+        if tool in _CODEX_ITEMS and origin is Client.CODEX:
             self._tally.changed[f"{tool}_call"] += 1
         elif tool.lower() in _DELEGATING:
             self._tally.dropped["subagent_transcripts"] += 1
         return ToolCall(self._id(event.call_id), tool, arguments, origin)
 
     def work(self, call: ToolCall, result: Event | None) -> list[Work]:
-        if call.tool in _READING:
+        if call.tool in READING_TOOLS:
             return []
         work: list[Work] = []
         asked = edits.Call(call.tool, call.arguments, result, self._cwd)
@@ -60,12 +56,12 @@ class Calls:
         except (LookupError, TypeError):  # Details from a pack may have any shape.
             return []
         for operation in operations:
-            if isinstance(operation, Touch):
-                if not work or operation.path is None:
-                    return []
-            elif isinstance(operation, Run):
+            if isinstance(operation, Run):
                 operation.cwd = None if operation.cwd == self._cwd else operation.cwd
                 work.append(operation)
+            elif isinstance(operation, Touch):
+                if not work or operation.path is None:
+                    return []
             elif isinstance(operation, _CHANGES):
                 operation.path = self._absolute(operation.path)
                 if isinstance(operation, Move):

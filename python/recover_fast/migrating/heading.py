@@ -54,6 +54,8 @@ def folder_of(source: Source, chosen: StrPath | None, settings: Settings) -> str
         folder = os.path.expanduser(os.fspath(chosen))
         if not folder:
             raise _invalid("--cwd is empty.")
+        if os.path.isfile(folder):
+            raise _invalid(f"{folder} is a file.")
     else:
         recorded = [cwd for cwd in source.origin.cwds if cwd.startswith("/") and "\0" not in cwd]
         # Where it started, unless the project has moved since.

@@ -3,11 +3,12 @@
 import base64
 import binascii
 
+from recover_fast.clients.claude_code.problems import LONGEST_IMAGE_SIDE
 from recover_fast.clients.writing import Tally
 from recover_fast.model import Event, Image
 from recover_fast.system.layout import image_size
 
-_LONGEST_SIDE = 8_000
+LEFT_OUT = "[An image was left out.]"
 _MOST_CHARACTERS = 5 * 1024 * 1024
 _MEDIA_TYPES = {
     b"\x89PNG": "image/png",
@@ -30,7 +31,7 @@ def text_and_images(
             kept.append(usable)
         else:
             tally.dropped["images_unusable" if inline else "images"] += 1
-            notes.append("[An image was left out.]")
+            notes.append(LEFT_OUT)
     return "\n".join(filter(None, [event.text, *notes])), tuple(kept)
 
 
@@ -46,6 +47,6 @@ def _usable(image: Image) -> Image | None:
     media_type = next(kinds, image.media_type.lower())
     if media_type not in _MEDIA_TYPES.values() or not 0 < len(image.base64) <= _MOST_CHARACTERS:
         return None
-    if max(image_size(image.base64) or (0,)) > _LONGEST_SIDE:
+    if max(image_size(image.base64) or (0,)) > LONGEST_IMAGE_SIDE:
         return None
     return Image(media_type, image.base64)

@@ -56,6 +56,12 @@ def write_pack(
                 "output_is_source", f"{path} is the session itself.", "Choose another name."
             )
         backup = publishing.backup_name(path)
+    elif os.path.isfile(path):
+        raise RecoverFastError(
+            "output_exists",
+            f"{path} already exists.",
+            "Choose a new name, or add --overwrite --apply to replace it after a backup.",
+        )
     else:
         path = new_path(path)
     if apply or not backup:

@@ -11,16 +11,18 @@ from msgspec.structs import replace
 from recover_fast.clients.resuming import folder_of
 from recover_fast.clients.writing import Tally
 from recover_fast.errors import RecoverFastError
-from recover_fast.migrating.calls import is_reading
+from recover_fast.migrating.calls import READING_TOOLS
+from recover_fast.migrating.images import LEFT_OUT
 from recover_fast.model import Client, Event, EventKind, Session
 from recover_fast.sessions.conversation import OpenSession, open_session
-from recover_fast.sessions.privacy import redact
-from recover_fast.sessions.redaction import redacted_event
+from recover_fast.sessions.privacy import redact_secrets
+from recover_fast.sessions.redaction import redacted_event, redacted_name, redacted_title
 from recover_fast.system.files import StrPath
 from recover_fast.system.settings import Settings
 
 REPORT_TAG = "task-notification"
 _REPORTS = (f"<{REPORT_TAG}>", "<subagent_notification>", "Message Type: ")
+_REPLIES = (EventKind.ASSISTANT, EventKind.THOUGHT, EventKind.TOOL_CALL)
 
 
 class Origin(Struct, frozen=True, kw_only=True):
@@ -46,6 +48,7 @@ class Source(Struct, frozen=True):
 
 def session_source(session: Session | StrPath, settings: Settings) -> Source:
     opened = open_session(session, settings=settings)
+    opened.skip_copies()
     found = opened.session
     if found.vault_key:  # Its facts come from the unpacked files, and its title from the vault.
         found = replace(opened.stored, title=found.title)
@@ -72,11 +75,19 @@ def redacted(source: Source) -> Source:
     """With keys, tokens and passwords masked, and without images."""
 
     def events(tally: Tally) -> Iterator[Event]:
-        return (_masked(event, tally) for event in source.events(tally))
+        yield from (_masked(event, tally) for event in source.events(tally))
+        for code in list(tally.dropped):  # That of an unknown record quotes its type.
+            count = tally.dropped.pop(code)
+            tally.dropped[redact_secrets(code)] += count
 
-    origin = source.origin
-    title, revision = origin.title and redact(origin.title), f"{origin.revision} redacted"
-    return replace(source, origin=replace(origin, title=title, revision=revision), events=events)
+    origin = replace(
+        source.origin,
+        cwds=tuple(map(redact_secrets, source.origin.cwds)),
+        git_branch=redacted_name(source.origin.git_branch),
+        title=redacted_title(source.origin.title),
+        revision=f"{source.origin.revision} redacted",
+    )
+    return replace(source, origin=origin, events=events)
 
 
 def is_report(event: Event) -> bool:
@@ -85,16 +96,25 @@ def is_report(event: Event) -> bool:
 
 
 def _live(opened: OpenSession, tally: Tally) -> Iterator[Event]:
-    dropped = tally.dropped
+    dropped, system = tally.dropped, EventKind.SYSTEM
+    command: Event | None = None
     for event in opened.all_events():
-        if event.kind is EventKind.SYSTEM and not is_report(event):
+        if event.kind is system and not is_report(event):
+            if not event.branch and not event.subagent:
+                command = _pending_command(event, command)
             dropped["system"] += 1
+            dropped["images_injected"] += len(event.images)
         elif event.branch:
             dropped["rewound"] += 1
         elif event.subagent:
             dropped["subagent_steps"] += 1
         else:
-            if event.tool and is_reading(event.tool):
+            if command and event.kind in _REPLIES:
+                dropped["system"] -= 1
+                tally.changed["commands_as_prompts"] += 1
+                yield command
+            command = None
+            if event.tool in READING_TOOLS:
                 event.details = None  # Only the same text or image once more.
             yield event
     if opened.failed:
@@ -103,15 +123,29 @@ def _live(opened: OpenSession, tally: Tally) -> Iterator[Event]:
     dropped += Counter({f"unknown:{kind}": n for kind, n in opened.unknown_records.items()})
 
 
+def _pending_command(injected: Event, earlier: Event | None) -> Event | None:
+    """The slash command that a reply would now answer: one that the client left to the model."""
+    if "<local-command-std" in injected.text or injected.failed:
+        return None
+    if not injected.text.startswith("<command-"):
+        return earlier
+    name, arguments = (
+        injected.text.partition(f"<command-{part}>")[2].partition(f"</command-{part}>")[0]
+        for part in ("name", "args")
+    )
+    text = f"{name} {arguments}".strip()
+    return Event(EventKind.USER, injected.time, text, node=injected.node) if name else None
+
+
 def _masked(event: Event, tally: Tally) -> Event:
-    masked = redacted_event(event)
+    masked = redacted_event(replace(event, images=()))
     tally.dropped["images_redacted"] += len(event.images)
     is_call = event.kind is EventKind.TOOL_CALL
     is_same = masked.arguments == event.arguments if is_call else masked.text == event.text
     tally.changed["secrets_masked"] += not is_same
     if event.images:
-        masked.text = f"{masked.text}\n[An image was left out.]".lstrip("\n")
-    if event.kind is EventKind.COMPACTION:
+        masked.text = f"{masked.text}\n{LEFT_OUT}".lstrip("\n")
+    if event.kind is EventKind.COMPACTION and isinstance(event.details, int):
         masked.details = event.details
     return masked
 

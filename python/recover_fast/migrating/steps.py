@@ -16,7 +16,7 @@ from recover_fast.clients.writing import (
 from recover_fast.migrating.calls import Calls
 from recover_fast.migrating.images import text_and_images
 from recover_fast.migrating.source import REPORT_TAG, Source
-from recover_fast.migrating.window import SENT_WHOLE, WORKING_SET, Slot, Window, size_of
+from recover_fast.migrating.window import SENT_WHOLE, WORKING_SET, Slot, Window
 from recover_fast.model import Client, Event, EventKind, Image
 
 NO_RESULT = (
@@ -43,18 +43,20 @@ class Steps:
 
     def of(self, events: Iterable[Event]) -> Iterator[Step]:
         window = self._window
+        adders = {
+            EventKind.USER: self._add_prompt,
+            EventKind.SYSTEM: self._add_report,
+            EventKind.ASSISTANT: self._add_text,
+            EventKind.THOUGHT: self._add_text,
+            EventKind.TOOL_CALL: self._add_call,
+            EventKind.TOOL_RESULT: self._add_result,
+        }
         for event in events:
             self._time = event.time or self._time
-            if event.kind is EventKind.TOOL_RESULT:
-                self._add_result(event)
-            elif event.kind is EventKind.USER:
-                self._add_prompt(event)
-            elif event.kind is EventKind.COMPACTION:
-                yield from self._compact(event)
-            elif event.kind is EventKind.SYSTEM:
-                self._add_report(event)
+            if add := adders.get(event.kind):
+                add(event)
             else:
-                self._add_part(event)
+                yield from self._compact(event)
             if window.size > SENT_WHOLE:
                 yield from self._put_behind(window.shrink_to(SENT_WHOLE))
         if window.overflowed:
@@ -85,7 +87,7 @@ class Steps:
             return
         self._replying = None
         slot = self._open(Prompt(self._time, text, images), event.node)
-        self._window.grow(slot, size_of(text, images))
+        self._window.grow(slot, text, images)
 
     def _add_report(self, event: Event) -> None:
         """In Claude Code's own tag, so that no model takes it for the user's words."""
@@ -94,7 +96,7 @@ class Steps:
         if not text.startswith(f"<{REPORT_TAG}>"):
             text = f"<{REPORT_TAG}>\n{text}\n</{REPORT_TAG}>"
         slot = self._open(Prompt(self._time, text, typed=False), event.node)
-        self._window.grow(slot, size_of(text))
+        self._window.grow(slot, text)
 
     def _begin(self, event: Event) -> None:
         """The APIs want a prompt first, and the pickers list no session without one."""
@@ -102,29 +104,31 @@ class Steps:
             self._tally.changed["first_prompt_missing"] += 1
             self._add_prompt(Event(EventKind.USER, text=NO_PROMPT, node=event.node))
 
-    def _add_part(self, event: Event) -> None:
-        is_call = event.kind is EventKind.TOOL_CALL
-        if not is_call and (not event.text or event.text.isspace()):
+    def _add_text(self, event: Event) -> None:
+        if not event.text or event.text.isspace():
             self._tally.dropped["empty_text"] += 1
-            return
-        if event.kind is EventKind.THOUGHT and not self._target.takes_thoughts:
+        elif not self._target.takes_thoughts and event.kind is EventKind.THOUGHT:
             self._tally.dropped["reasoning"] += 1
-            return
-        self._begin(event)
+        else:
+            self._add_to_reply(event, event)
+
+    def _add_call(self, event: Event) -> None:
+        slot = self._add_to_reply(call := self._calls.call(event), event)
+        waiting = self._waiting.get(event.call_id)
+        if waiting and waiting[0][0] is slot:
+            waiting.append((slot, call))
+        else:
+            self._waiting[event.call_id] = [(slot, call)]
+
+    def _add_to_reply(self, part: Event | ToolCall, event: Event) -> Slot:
         slot = self._replying
         if slot is None or not slot.is_open or slot.size > WORKING_SET // 2:
+            self._begin(event)
             slot = self._replying = self._open(Reply(self._time), event.node)
         assert isinstance(slot.step, Reply)
-        if is_call:
-            slot.step.parts.append(call := self._calls.call(event))
-            waiting = self._waiting.get(event.call_id)
-            if waiting and waiting[0][0] is slot:
-                waiting.append((slot, call))
-            else:
-                self._waiting[event.call_id] = [(slot, call)]
-        else:
-            slot.step.parts.append(event)
-        self._window.grow(slot, size_of(event.text))
+        slot.step.parts.append(part)
+        self._window.grow(slot, event.text)
+        return slot
 
     def _add_result(self, event: Event) -> None:
         self._replying = None
@@ -144,7 +148,7 @@ class Steps:
         result = Result(call, self._time, text, event.failed, images, self._calls.work(call, event))
         assert isinstance(slot.step, Reply)
         slot.step.results.append(result)
-        self._window.grow(slot, size_of(text, images))
+        self._window.grow(slot, text, images)
 
     def _compact(self, event: Event) -> Iterator[Step]:
         """Without a summary that the target can use, the turns behind it are sent in its place."""
@@ -181,15 +185,12 @@ class Steps:
         if self._target.takes_summaries:
             yield from self._finished(slots)
             return
-        for slot in slots:
-            slot.is_open = False
-            self._tally.dropped["earlier_steps"] += 1
+        self._tally.dropped["earlier_steps"] += sum(1 for _ in slots)
 
     def _finished(self, slots: Iterable[Slot]) -> Iterator[Step]:
         carried = self._tally.carried
         for slot in slots:
-            slot.is_open = False
-            if isinstance(step := slot.step, Prompt):
+            if not isinstance(step := slot.step, Reply):
                 carried["prompts" if step.typed else "task_reports"] += 1
                 carried["images"] += len(step.images)
                 yield step
@@ -201,10 +202,14 @@ class Steps:
                 else:
                     carried["reasoning" if part.kind is EventKind.THOUGHT else "answers"] += 1
             carried["tool_calls"] += calls
+            carried["tool_results"] += len(step.results)
             for result in step.results:
-                carried["tool_results"] += 1
-                carried["images"] += len(result.images)
-            yield from [step] if calls == len(step.results) else self._answered(step)
+                if result.images:
+                    carried["images"] += len(result.images)
+            if calls == len(step.results):
+                yield step
+            else:
+                yield from self._answered(step)
 
     def _answered(self, reply: Reply) -> Iterator[Reply]:
         """Gives each call that has no result one that says so, before the text that follows it."""

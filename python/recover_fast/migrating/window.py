@@ -32,13 +32,6 @@ class Slot(Struct, gc=False):
     """It has not left the window, so it can still take a late result."""
 
 
-def size_of(text: str, images: tuple[Image, ...] = ()) -> int:
-    size = _ITEM + (len(text) if text.isascii() else len(text.encode()))
-    for image in images:
-        size += max(_IMAGE, len(image.base64) // 50)
-    return size
-
-
 class Window:
     """The latest steps. Those that leave it lie behind a compaction point."""
 
@@ -52,7 +45,10 @@ class Window:
         self._prompts: deque[str] = deque(maxlen=_PROMPTS_RECALLED)
         self._last_answer = ""
 
-    def grow(self, slot: Slot, size: int) -> None:
+    def grow(self, slot: Slot, text: str, images: tuple[Image, ...] = ()) -> None:
+        size = _ITEM + (len(text) if text.isascii() else len(text.encode()))
+        for image in images:
+            size += max(_IMAGE, len(image.base64) // 50)
         slot.size += size
         self.size += size
 
@@ -71,7 +67,8 @@ class Window:
     def start_after(self, summary: str) -> None:
         self.overflowed = len(summary) > WORKING_SET
         self._prompts.clear()
-        self.size = sum(slot.size for slot in self.slots) + size_of(summary[:WORKING_SET])
+        self.size = sum(slot.size for slot in self.slots)
+        self.size += _ITEM + len(summary[:WORKING_SET].encode())
 
     def digest(self, time: datetime, source: str) -> Summary:
         """Stands for the steps that have left. It quotes them, and says that it is no summary."""
@@ -91,10 +88,11 @@ class Window:
 
     def _pop(self) -> Slot:
         slot = self.slots.popleft()
+        slot.is_open = False
         self.size -= slot.size
         if isinstance(step := slot.step, Reply):
             for part in step.parts:
-                if isinstance(part, Event) and part.kind is EventKind.ASSISTANT:
+                if type(part) is Event and part.kind is EventKind.ASSISTANT:
                     self._last_answer = part.text
         elif self._first_prompt is None:
             self._first_prompt = _excerpt(step.text, 4 * _EXCERPT)

@@ -36,9 +36,9 @@ def shown_result(name: str, result: Result) -> object:
     """The `toolUseResult` from which the screen draws an output or a diff. None for none."""
     if result.failed or name.startswith("mcp__"):
         return preview(result.text)
-    match name, _only_work(result):
-        case "Bash", _:
-            return {"stdout": preview(result.text), "stderr": "", "interrupted": False}
+    if name == "Bash":
+        return {"stdout": preview(result.text), "stderr": "", "interrupted": False}
+    match name, result.work and _only_work(result):
         case "Write", Write(path, text):
             before: dict[str, object] = {"structuredPatch": [], "originalFile": None}
             return {"type": "create", "filePath": path, "content": text, **before}

@@ -1,7 +1,6 @@
 """The items from which Codex draws a tool call. The model never sees them."""
 
-import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
@@ -17,12 +16,14 @@ def items_of(result: Result, cwd: str) -> list[Item]:
     if not result.work:
         return [_outside_call(result)]
     items: list[Item] = []
-    for is_run, group in itertools.groupby(result.work, lambda work: isinstance(work, Run)):
-        if is_run:
-            items += (_command(run, result, cwd) for run in group if isinstance(run, Run))
-        else:
+    for work in result.work:
+        if isinstance(work, Run):
+            items.append(_command(work, result, cwd))
+            continue
+        if not items or "changes" not in items[-1]:
             status = "failed" if result.failed and len(result.work) == 1 else "completed"
-            items.append({"type": "FileChange", "changes": _changes(group), "status": status})
+            items.append({"type": "FileChange", "changes": {}, "status": status})
+        _add_change(items[-1]["changes"], work)
     for number, item in enumerate(items):
         item["id"] = f"{result.call.id}-{number}" if number else result.call.id
     return items
@@ -49,20 +50,16 @@ def _folder_url(folder: str) -> str:
     return f"file://{quote(folder)}"
 
 
-def _changes(work: Iterable[Work]) -> dict[str, Item]:
-    changes: dict[str, Item] = {}
-    for step in work:
-        match step:
-            case Write(path, text):
-                changes[path] = {"type": "add", "content": text}
-            case Delete(path):
-                changes[path] = {"type": "delete", "content": ""}
-            case Patch(path, hunks) | Replace(path, hunks=hunks):
-                change = changes.setdefault(path, _update())
-                change["unified_diff"] = change.get("unified_diff", "") + "".join(_diff(hunks))
-            case Move(path, target):
-                changes.setdefault(path, _update())["move_path"] = target
-    return changes
+def _add_change(changes: dict[str, Item], work: Work) -> None:
+    if isinstance(work, (Replace, Patch)):
+        change = changes.setdefault(work.path, _update())
+        change["unified_diff"] = change.get("unified_diff", "") + "".join(_diff(work.hunks))
+    elif isinstance(work, Write):
+        changes[work.path] = {"type": "add", "content": work.text}
+    elif isinstance(work, Delete):
+        changes[work.path] = {"type": "delete", "content": ""}
+    elif isinstance(work, Move):
+        changes.setdefault(work.path, _update())["move_path"] = work.target
 
 
 def _update() -> Item:
