@@ -209,3 +209,20 @@ def test_the_script_in_the_manual_reads_old_and_new_packs(folder, tmp_path):
 
 def sample_entry():
     return next(Path(FIXTURES, "journal-1/changes").iterdir()).read_text()
+
+
+def test_a_content_matches_only_the_very_same_file(folder, tmp_path):
+    content = noise(18 * MIB) + noise(MIB)
+    add(folder, content, b"")
+
+    def matches(stored, found):
+        return Store(str(folder)).matches([sha256(stored)], [str(write(tmp_path / "f", found))])
+
+    assert matches(content, content)
+    assert matches(b"", b"")
+    assert not any(matches(content, c) for c in (content[:-1], content + b"?", content[:-1] + b"?"))
+    assert not matches(b"absent", b"absent")
+    flip(max(folder.glob("*.pack"), key=os.path.getsize), -100)
+    assert not matches(content, content)
+    add(folder, content)
+    assert matches(content, content)

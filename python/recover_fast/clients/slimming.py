@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
+from functools import partial
 from io import BytesIO
 from typing import Any, TypeVar
 
@@ -13,10 +13,14 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Reading
 from recover_fast.system.editing import Edit, Edited, require_whole
 from recover_fast.system.folds import Facts
-from recover_fast.system.native import RecordStream
+from recover_fast.system.layout import LaidOutStream
+from recover_fast.system.limits import MIB
 from recover_fast.system.settings import Settings
 
 T = TypeVar("T")
+
+_REMEMBERED_BYTES = 16 * MIB
+"""Trimmed records are mostly small, and keeping them spares decoding the large ones again."""
 
 Trim = Callable[[int, Any], bool]
 """Given a record's number and its decoded JSON, alters that and says whether it did.
@@ -46,15 +50,14 @@ class Slimming:
         self.dropped = bytearray()
         """By record number, 1 for each that goes."""
         self.edits: dict[int, Edit] = {}
-        self._trims: dict[int, Trim] = {}
         self._facts = facts
         self._settings = settings
 
     def survey(self, shape: type[T]) -> Iterator[tuple[int, bytes, T]]:
         """Each record's number, line and fields. Refuses at the end unless the file is sound."""
         decoder = msgspec.json.Decoder(shape)
-        stream = RecordStream(self.path, self._facts, self._settings)
-        for lines, numbers in _read_ahead(stream):
+        stream = LaidOutStream(self.path, self._facts, self._settings, layout=False)
+        for lines, numbers, _ in stream:
             try:
                 records = decoder.decode_lines(lines)
             except (msgspec.DecodeError, RecursionError) as error:
@@ -69,29 +72,32 @@ class Slimming:
 
     def records(self, wanted: Mapping[int, object]) -> Iterator[tuple[int, bytes]]:
         """Reads the file again for the records of these numbers, as they are stored."""
-        stream = RecordStream(self.path, self._facts, self._settings, repair=False)
-        for lines, numbers in _read_ahead(stream) if wanted else ():
+        if not wanted:
+            return
+        stream = LaidOutStream(self.path, self._facts, self._settings, layout=False, repair=False)
+        for lines, numbers, _ in stream:
             if not wanted.keys().isdisjoint(numbers):
                 pairs = zip(numbers, BytesIO(lines), strict=True)
                 yield from ((number, line[:-1]) for number, line in pairs if number in wanted)
 
     def trim(self, trims: Mapping[int, tuple[Part, Trim]]) -> None:
+        """Call it last, since each trim follows the record's other edit."""
+        room = min(_REMEMBERED_BYTES, self.reading.bytes // 100)
         for number, record in self.records(trims):
             part, trim = trims[number]
-            gain = 0 if self.dropped[number] else len(record) - len(_trimmed(trim, number, record))
-            if gain > 0:
-                self.spare[part] += gain
-                self._trims[number] = trim
+            result = record if self.dropped[number] else _trimmed(trim, number, None, record)
+            if len(result) >= len(record):
+                continue
+            self.spare[part] += len(record) - len(result)
+            if len(result) <= room and number not in self.edits:
+                room -= len(result)
+                self.edits[number] = partial(_known, result)
+            else:
+                self.edits[number] = partial(_trimmed, trim, number, self.edits.get(number))
 
     def content(self) -> Edited:
-        dropped, trims = self.dropped, self._trims
-
-        def slimmed(number: int, record: bytes) -> bytes:
-            if number in trims:
-                return _trimmed(trims[number], number, record)
-            return b"" if number < len(dropped) and dropped[number] else record
-
-        return Edited(self.path, self._facts, self._settings, self.edits, slimmed)
+        dropped = bytes(self.dropped)
+        return Edited(self.path, self._facts, self._settings, self.edits, dropped=dropped)
 
     def _damaged(self, problem: str) -> RecoverFastError:
         return RecoverFastError("transcript_damaged", f"{self.path} {problem}.", "Repair it first.")
@@ -124,18 +130,12 @@ def remove_from(items: Any, is_spare: Callable[[dict[str, Any]], bool]) -> bool:
     return bool(spare)
 
 
-def _read_ahead(stream: RecordStream) -> Iterator[tuple[bytes, list[int]]]:
-    """Another core validates the next batch while Python weighs this one."""
-    batches = iter(stream)
-    with ThreadPoolExecutor(1) as reader:
-        # With two asked for, it starts the second before it has to wait for the GIL again.
-        coming, after = (reader.submit(next, batches, None) for _ in range(2))
-        while batch := coming.result():
-            coming, after = after, reader.submit(next, batches, None)
-            yield batch
+def _known(result: bytes, _: bytes) -> bytes:
+    return result
 
 
-def _trimmed(trim: Trim, number: int, record: bytes) -> bytes:
+def _trimmed(trim: Trim, number: int, earlier: Edit | None, record: bytes) -> bytes:
+    record = earlier(record) if earlier else record
     try:
         document = msgspec.json.decode(record)
     except (ValueError, RecursionError):  # Such as half of a surrogate pair, which must stay.

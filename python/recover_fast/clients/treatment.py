@@ -5,6 +5,7 @@ import os
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from io import BytesIO
 from typing import TypeVar
 
 import msgspec
@@ -78,8 +79,8 @@ class Treatment:
         """The bytes of the record that `records` has just given."""
         first, lines = self._batch
         if isinstance(lines, bytes):
-            self._batch = first, (lines := lines.split(b"\n"))
-        return lines[number - first]
+            self._batch = first, (lines := BytesIO(lines).readlines())
+        return lines[number - first][:-1]
 
     def note(self, problem: Problem, number: int | None = None) -> None:
         self.found[problem] += () if number is None else (self.lines[number],)

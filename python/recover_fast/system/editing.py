@@ -1,8 +1,11 @@
 """Streaming a JSON Lines file into a new one, in which untouched records stay byte for byte."""
 
 import contextlib
+import itertools
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from io import BytesIO
 
 import msgspec
 from msgspec import Raw, Struct
@@ -39,28 +42,34 @@ class Edited(Struct, frozen=True):
     tail: bytes = b""
     """Whole lines to put first and last."""
 
+    dropped: bytes = b""
+    """By record number, 1 for each that goes. Unlike `edits`, it suits millions."""
+
     def __iter__(self) -> Iterator[bytes]:
         stream = RecordStream(self.path, self.facts, self.settings, repair=self.repair)
         yield self.head
         for lines, numbers in stream:
-            if self.every or not self.edits.keys().isdisjoint(numbers):
-                with refusing_odd_records(self.path):
-                    edited = b"\n".join([*self._edited(lines.split(b"\n"), numbers), b""])
-                yield edited
-            else:
-                yield lines
+            with refusing_odd_records(self.path):
+                edited = self._edited(lines, numbers) if numbers else lines
+            yield edited
         require_whole(self.path, stream.reading())
         yield self.tail
 
-    def _edited(self, records: list[bytes], numbers: list[int]) -> Iterator[bytes]:
-        edits, every = self.edits, self.every
-        for number, record in zip(numbers, records, strict=False):
+    def _edited(self, lines: bytes, numbers: list[int]) -> bytes:
+        edits, every, first = self.edits, self.every, numbers[0]
+        wanted = numbers if every else sorted(edits.keys() & numbers)
+        dropped = self.dropped[first : first + len(numbers)].ljust(len(numbers), b"\0")
+        if not wanted and 1 not in dropped:
+            return lines
+        records = BytesIO(lines).readlines()  # Faster than `split`.
+        for number in wanted:
+            record = records[number - first][:-1]
             if edit := edits.get(number):
                 record = edit(record)
             if every and record:
                 record = every(number, record)
-            if record:
-                yield record
+            records[number - first] = record and record + b"\n"
+        return b"".join(itertools.compress(records, map(operator.not_, dropped)))
 
 
 @contextlib.contextmanager

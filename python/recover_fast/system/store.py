@@ -77,6 +77,11 @@ class Store:
         with self._naming_folder():
             return self._store.damaged(hashes, _watcher(progress, len(hashes)))
 
+    def matches(self, hashes: Sequence[str], paths: Sequence[str]) -> bool:
+        """Read contents back like `damaged`, but compare each with a file, byte for byte."""
+        with self._naming_folder():
+            return self._store.matches(hashes, paths)
+
     def read(self, sha256: str) -> Iterator[bytes]:
         """The content in pieces. Raises OSError at the latest in place of ending, if damaged."""
         with self._naming_folder():

@@ -39,7 +39,10 @@ impl Store {
         progress: Watcher,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let inputs: Vec<_> = paths.iter().map(|path| Input::File(path)).collect();
-        packed(py, watched(py, progress, |done| self.0.add(&inputs, done))?)
+        // With few files, one more thread keeps the cores busy while a pack waits for the disk.
+        let threads = store::threads() + usize::from(paths.len() < store::threads());
+        let add = |done: &Progress| self.0.add(&inputs, done);
+        packed(py, watched_on(py, threads, progress, add)?)
     }
 
     fn add_bytes<'py>(
@@ -67,6 +70,12 @@ impl Store {
         damaged.sort_unstable();
         hashes.retain(|text| from_hex(text).is_none_or(|id| damaged.binary_search(&id).is_ok()));
         Ok(hashes)
+    }
+
+    fn matches(&self, py: Python, hashes: Vec<String>, paths: Vec<PathBuf>) -> PyResult<bool> {
+        let ids = valid(&hashes);
+        let all_agree = watched(py, None, |done| self.0.matches(&ids, &paths, done))?;
+        Ok(all_agree && ids.len() == paths.len())
     }
 
     fn open(&self, sha256: &str) -> PyResult<StoredContent> {
@@ -97,6 +106,14 @@ impl StoredContent {
     }
 }
 
+/// The same sum as zlib's, several times as fast.
+#[pyfunction]
+pub fn crc32(data: &[u8], so_far: u32) -> u32 {
+    let mut sum = crc32fast::Hasher::new_with_initial(so_far);
+    sum.update(data);
+    sum.finalize()
+}
+
 fn valid(hashes: &[String]) -> Vec<Hash> {
     hashes.iter().filter_map(|text| from_hex(text)).collect()
 }
@@ -106,11 +123,20 @@ fn watched<T: Send>(
     watcher: Watcher,
     work: impl FnOnce(&Progress) -> std::io::Result<T> + Send,
 ) -> PyResult<T> {
+    watched_on(py, store::threads(), watcher, work)
+}
+
+fn watched_on<T: Send>(
+    py: Python,
+    threads: usize,
+    watcher: Watcher,
+    work: impl FnOnce(&Progress) -> std::io::Result<T> + Send,
+) -> PyResult<T> {
     let watch = |py: Python, so_far| match &watcher {
         Some(watcher) => watcher.call1(py, so_far).map(drop),
         None => Ok(()),
     };
-    on_threads(py, store::threads(), work, watch)?.map_err(with_errno)
+    on_threads(py, threads, work, watch)?.map_err(with_errno)
 }
 
 fn packed(py: Python, outcomes: Vec<Outcome>) -> PyResult<Bound<PyBytes>> {

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from recover_fast.clients.claude_code import ClaudeFacts
-from recover_fast.clients.claude_code.records import CONVERSATION_TYPES
+from recover_fast.clients.claude_code.records import CONVERSATION_TYPES, Compaction
 from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, objects_in, remove_from
 from recover_fast.system.editing import fields_of
 from recover_fast.system.native import repair_json
@@ -26,16 +26,6 @@ _ENVELOPE = ("sessionId", "version", "slug", "gitBranch", "entrypoint", "promptI
 _NONE = hash(None)
 
 
-class _Preserved(Struct, rename="camel", gc=False):
-    uuids: list[str] = []
-    head_uuid: str | None = None
-
-
-class _Compaction(Struct, rename="camel", gc=False):
-    preserved_messages: _Preserved | None = None
-    preserved_segment: _Preserved | None = None
-
-
 class _Record(Struct, rename="camel", gc=False):
     type: str | None = None
     subtype: str | None = None
@@ -44,7 +34,7 @@ class _Record(Struct, rename="camel", gc=False):
     logical_parent_uuid: str | None = None
     leaf_uuid: str | None = None
     is_sidechain: bool | None = None
-    compact_metadata: _Compaction | None = None
+    compact_metadata: Compaction | None = None
 
 
 def weigh(path: str, settings: Settings) -> Slimming:
@@ -162,7 +152,7 @@ class _Chain:
             self.first_aside = number
         is_boundary = record.subtype == "compact_boundary"
         if is_boundary:
-            self._boundaries[number] = _preserved(record.compact_metadata or _Compaction())
+            self._boundaries[number] = _preserved(record.compact_metadata or Compaction())
         # The client may skip all that precedes a compaction, first copies included.
         if earlier is not None and earlier >= self._last_boundary:
             self.repeats[number] = earlier, part
@@ -196,7 +186,7 @@ class _Chain:
         return first if self.number_of else 0
 
 
-def _preserved(compaction: _Compaction) -> list[str]:
+def _preserved(compaction: Compaction) -> list[str]:
     parts = filter(None, (compaction.preserved_messages, compaction.preserved_segment))
     return [uuid for part in parts for uuid in (*part.uuids, part.head_uuid) if uuid]
 

@@ -11,7 +11,7 @@ from msgspec import UNSET, Struct, UnsetType
 from recover_fast.clients.claude_code import cures, problems
 from recover_fast.clients.claude_code.chain import NONE, Chain, Role
 from recover_fast.clients.claude_code.cures import Block
-from recover_fast.clients.claude_code.records import is_injected
+from recover_fast.clients.claude_code.records import Compaction, is_injected
 from recover_fast.clients.mender import Wishes
 from recover_fast.clients.problems import Problem
 from recover_fast.clients.treatment import Treatment, decode_or_none
@@ -37,14 +37,6 @@ class _Message(Struct, gc=False):
     content: list[Block] | str | None = None
 
 
-class _Preserved(Struct, gc=False):
-    uuids: list[str] = []
-
-
-class _Compaction(Struct, rename="camel", gc=False):
-    preserved_messages: _Preserved | None = None
-
-
 class _Link(Struct, rename="camel", gc=False):
     type: str | None = None
     uuid: str | None = None
@@ -61,7 +53,7 @@ class _Record(_Link, rename="camel", gc=False):
     is_compact_summary: bool | None = None
     leaf_uuid: str | None = None
     explicit: bool | None = None
-    compact_metadata: _Compaction | None = None
+    compact_metadata: Compaction | None = None
     message: _Message | str | None = None
 
 

@@ -4,20 +4,20 @@ import errno
 import hashlib
 import os
 import stat
+import threading
 from collections import Counter
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_chunks, walk
+from recover_fast.system.journal import staging
 from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord, Version, lineage
 from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep
 from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.store import Store, Stored
-
-_WORTH_A_THREAD = 1 << 18
 
 
 def changed_error(path: str) -> RecoverFastError:
@@ -80,16 +80,20 @@ def stage_files(plan: Plan, change: Change, store: str) -> None:
     """Write each new file under its hidden name, save each original, and read both back."""
     for folder in change.new_folders:
         writer.make_folder(folder)
-        _give_to_owner(folder, os.path.dirname(folder))
+        staging.give_to_owner(folder)
     # What an undo replaces can be made again by the command that it takes back.
     unsaved = [] if change.undoes else [s for s in plan.files if s.stamp and not s.kept]
+    given_up = threading.Event()
     with ThreadPoolExecutor(1) as beside:
-        saving = beside.submit(_save, unsaved, store)
-        for index, step in enumerate(plan.files):
-            if step.chunks:
-                staging = change.beside(index, "new")
-                change.files[index].after = _stage(step, step.chunks(), staging, change.time_ns)
-        saved = saving.result()
+        saving = beside.submit(_save, unsaved, store, given_up)
+        try:
+            for index, step in enumerate(plan.files):
+                if step.chunks:
+                    hidden = change.beside(index, "new")
+                    change.files[index].after = _stage(step, step.chunks(), hidden, change.time_ns)
+            saved = saving.result()
+        finally:
+            given_up.set()  # Else Ctrl-C would have to wait until all is saved.
     for step, record in zip(plan.files, change.files, strict=True):
         if step.kept and step.stamp:
             record.before = Version(step.kept.sha256, step.stamp.size)
@@ -98,76 +102,34 @@ def stage_files(plan: Plan, change: Change, store: str) -> None:
             record.before = saved.get(step.path)
 
 
-def _save(steps: list[FileStep], folder: str) -> dict[str, Version]:
+def _save(steps: list[FileStep], folder: str, given_up: threading.Event) -> dict[str, Version]:
+    def go_on(*_: int) -> None:
+        if given_up.is_set():
+            raise CancelledError
+
     if not steps:
         return {}
     store, paths = Store(folder, quick=True), [step.path for step in steps]
     for _ in range(2):  # Reading back marks what is damaged, so a second try stores it anew.
         saved = {}
-        for step, result in zip(steps, store.add_files(paths), strict=True):
+        for step, result in zip(steps, store.add_files(paths, go_on), strict=True):
             if not isinstance(result, Stored):
                 raise changed_error(step.path) if result.changed else result.as_error(step.path)
             if result.stamp != step.stamp:
                 raise changed_error(step.path)
             saved[step.path] = Version(result.sha256, result.size)
-        if not store.damaged([version.sha256 for version in saved.values()]):
+        if store.matches([saved[path].sha256 for path in paths], paths):
             return saved
     raise OSError(errno.EIO, "The saved copy does not read back", folder)
 
 
-def _stage(step: FileStep, chunks: Iterable[bytes], staging: str, time_ns: int) -> Version:
-    """Hashing and the disk keep a second core busy while this one makes and checks the bytes."""
+def _stage(step: FileStep, chunks: Iterable[bytes], hidden: str, time_ns: int) -> Version:
     try:
-        written = _write_hashing(staging, chunks)
-        _give_to_owner(staging, os.path.dirname(staging))
-        os.utime(staging, ns=(time_ns, time_ns))
-        if step.check:
-            with ThreadPoolExecutor(2) as beside:
-                syncing = beside.submit(writer.sync_path, staging)
-                hashing = beside.submit(version_of, staging)
-                step.check(staging)
-            syncing.result()
-            version = hashing.result()
-        else:
-            writer.sync_path(staging)
-            version = version_of(staging)
+        return staging.stage(hidden, chunks, time_ns, step.check)
     except OSError as error:
-        if error.filename in (None, staging):
+        if error.filename in (None, hidden):
             error.filename = step.path
         raise
-    if version.sha256 != written:
-        raise OSError(errno.EIO, "What was written does not read back", step.path)
-    return version
-
-
-def _write_hashing(path: str, chunks: Iterable[bytes]) -> str:
-    digest, putting = hashlib.sha256(), None
-
-    def put(chunk: bytes) -> None:
-        digest.update(chunk)
-        file.write(chunk)
-
-    writer.write_new(path, ())
-    with open(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "wb") as file:
-        with ThreadPoolExecutor(1) as beside:
-            for chunk in chunks:
-                if putting:
-                    putting.result()
-                if len(chunk) < _WORTH_A_THREAD:
-                    put(chunk)
-                else:
-                    putting = beside.submit(put, bytes(chunk))
-        if putting:
-            putting.result()
-    return digest.hexdigest()
-
-
-def _give_to_owner(path: str, folder: str) -> None:
-    """A private file of root's would lock the user out of their own session."""
-    if os.geteuid() == 0:
-        owner = os.stat(folder)
-        if owner.st_uid:
-            os.chown(path, owner.st_uid, owner.st_gid)
 
 
 def version_of(path: str) -> Version:

@@ -82,39 +82,65 @@ impl Store {
     ///
     /// Damaged packs are marked, so that adding the same bytes again stores them anew.
     pub fn damaged(&self, ids: &[Hash], progress: &Progress) -> io::Result<Vec<Hash>> {
-        *locked(&self.index) = Arc::default();
-        let (index, frames) = (self.refreshed()?, Arc::new(Frames::default()));
-        let mut ids = ids.to_vec();
-        // Neighbours in a pack are then read while its frame is still in the cache.
-        ids.sort_by_cached_key(|id| {
-            let last = index.chunks_of(id).pop().unwrap_or(*id);
-            index
-                .places(&index.chunks, &last)
-                .next()
-                .map(|place| place.pack)
-        });
-        let check = |piece: &mut Vec<u8>, id: Hash| {
-            let mut content = Content::new(id, index.clone(), frames.clone());
+        let failed = self.read_back(ids, |_, content, piece| {
             while !progress.is_cancelled() {
                 match content.next_piece(piece) {
                     Ok(true) => progress.add_bytes(piece.len()),
                     outcome => {
                         progress.add_file();
-                        return outcome.err().map(|_| id);
+                        return outcome.is_ok();
                     }
                 }
             }
-            None
+            true
+        })?;
+        Ok(failed.into_iter().map(|number| ids[number]).collect())
+    }
+
+    /// Like [`Self::damaged`], but compares each content with a file, and says whether all agree.
+    pub fn matches(
+        &self,
+        ids: &[Hash],
+        files: &[PathBuf],
+        progress: &Progress,
+    ) -> io::Result<bool> {
+        let failed = self.read_back(ids, |number, content, _| {
+            let file = files.get(number);
+            file.is_some_and(|file| content.equals(file, progress))
+        })?;
+        Ok(failed.is_empty())
+    }
+
+    /// The places in `ids` of the contents that do not pass.
+    fn read_back(
+        &self,
+        ids: &[Hash],
+        passes: impl Fn(usize, &mut Content, &mut Vec<u8>) -> bool + Sync,
+    ) -> io::Result<Vec<usize>> {
+        *locked(&self.index) = Arc::default();
+        let (index, frames) = (self.refreshed()?, Arc::new(Frames::default()));
+        let mut order: Vec<usize> = (0..ids.len()).collect();
+        // Neighbours in a pack are then read while its frame is still in the cache.
+        order.sort_by_cached_key(|&number| {
+            let last = index.chunks_of(&ids[number]).pop().unwrap_or(ids[number]);
+            index
+                .places(&index.chunks, &last)
+                .next()
+                .map(|place| place.pack)
+        });
+        let check = |piece: &mut Vec<u8>, number: usize| {
+            let mut content = Content::new(ids[number], index.clone(), frames.clone());
+            (!passes(number, &mut content, piece)).then_some(number)
         };
-        let checked = ids.into_iter().par_bridge().map_init(Vec::new, check);
-        let damaged = checked.flatten().collect();
+        let checked = order.into_iter().par_bridge().map_init(Vec::new, check);
+        let failed = checked.flatten().collect();
         for path in locked(&frames.failed).iter() {
             // A store on a read-only disk can still be checked.
             drop(pack::create_private(&path.with_extension(DAMAGED)));
         }
         drop(index);
         self.refreshed()?;
-        Ok(damaged)
+        Ok(failed)
     }
 
     /// Frees the space of every other content. Waits until nobody is adding.

@@ -1,16 +1,18 @@
 //! Putting a content together again from its chunks.
 
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::index::{Index, Pack, Place};
-use super::pack::Frame;
+use super::pack::{FRAME_BYTES, Frame};
 use super::{Hash, hash, to_hex};
-use crate::pool::locked;
+use crate::pool::{Progress, locked};
+use crate::source::Source;
 
 const CACHED_FRAMES: usize = 8;
 /// However scattered its chunks are, a piece decompresses each frame once.
@@ -39,6 +41,11 @@ impl Frames {
         recent.insert(0, entry);
         recent.truncate(CACHED_FRAMES);
         slot
+    }
+
+    /// For a frame that no other content is likely to need.
+    fn release(&self, pack: &Pack) {
+        locked(&self.recent).retain(|(path, _)| !Arc::ptr_eq(path, &pack.path));
     }
 
     /// Hands a chunk to `receive`, unless it is damaged at that place.
@@ -98,6 +105,36 @@ impl Content {
             return Err(io::Error::new(io::ErrorKind::InvalidData, words));
         }
         Ok(true)
+    }
+
+    /// Whether it has just the bytes of this file: quicker to tell than its hash, and on all cores.
+    pub fn equals(&self, file: &Path, progress: &Progress) -> bool {
+        let (index, mut wanted, mut size) = (&*self.index, Vec::new(), 0);
+        for id in self.chunks.as_slice() {
+            let Some(place) = index.places(&index.chunks, id).next() else {
+                return false;
+            };
+            wanted.push((place, id, size));
+            size += place.range.len() as u64;
+        }
+        wanted.sort_by_key(|(place, ..)| place.pack);
+        let is_in = |source: &Source, block: &mut Vec<u8>, &(place, id, start): &(&Place, _, _)| {
+            block.resize(place.range.len(), 0);
+            let mut is_same = source.stored(start).read_exact(block).is_ok();
+            let compare = |bytes: &[u8]| is_same &= bytes == block;
+            self.frames.chunk(index.pack(place), place, id, compare) && is_same
+        };
+        Source::open(file).is_ok_and(|source| {
+            let packs = wanted.par_chunk_by(|one, next| one.0.pack == next.0.pack);
+            let agree = packs.map_init(Vec::new, |block, chunks| {
+                let agrees = chunks.iter().all(|chunk| is_in(&source, block, chunk));
+                if size > FRAME_BYTES as u64 {
+                    self.frames.release(index.pack(chunks[0].0));
+                }
+                agrees && !progress.is_cancelled()
+            });
+            size == source.stamp.size && agree.all(|agrees| agrees)
+        })
     }
 
     fn fill(&mut self, piece: &mut Vec<u8>) -> Option<()> {
