@@ -165,7 +165,28 @@ def test_a_folder_that_a_client_made_anew_after_a_kill_is_not_touched(home, root
     assert not list(root.rglob(".*"))
 
 
-def test_the_next_command_says_what_happened(home, root, cli):
+@pytest.mark.parametrize("command", [("undo", "--list"), ("check",)])
+def test_the_next_command_says_what_happened(home, root, cli, command):
+    old = world.state(root)
     assert is_killed("commit", home, act, root, False)
-    assert "An earlier repair was interrupted" in cli.run("undo", "--list").stderr
-    assert cli.run("undo", "--list").stderr == ""
+    assert "An earlier repair was interrupted" in cli.run(*command).stderr
+    assert (cli.run(*command).stderr, world.state(root)) == ("", old)
+
+
+def test_check_goes_on_when_a_change_cannot_be_settled(home, root, cli):
+    assert is_killed("commit", home, act, root, False)
+    write(next(home.rglob("applying.json")), "{")
+    assert "still unsettled" in cli.run("check").stderr
+
+
+def test_new_bytes_that_do_not_read_back_replace_nothing(root):
+    def chunks():
+        yield from [bytes(1 << 20)] * 40
+        with next(root.glob(".*.new")).open("r+b") as file:
+            file.write(b"?")
+
+    plan, before = Plan("slim"), world.state(root)
+    plan.rewrite(str(root / "single"), current_stamp(root / "single"), chunks)
+    with pytest.raises(RecoverFastError, match="does not read back"):
+        world.apply(plan)
+    assert world.state(root) == before

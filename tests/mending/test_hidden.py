@@ -120,6 +120,31 @@ def test_claude_codes_clean_up(home, project, age, own, in_project, warns):
     assert bool(finding("clean-up")) == warns
 
 
+def test_the_clean_up_that_is_due_first_is_the_one_shown(home, project, cli):
+    path = idle(claude(home, project), 20)
+    other = SESSION.replace("0", "1")
+    older = path.read_text().replace(SESSION, other).replace('"timestamp":"20', '"timestamp":"19')
+    idle(write(path.with_stem(other), older), 40)
+    text = cli.run("check").stdout
+    assert f"clean-up, 2 sessions, such as {other}" in text
+    assert "on its next run" in text
+
+
+def test_the_suggested_repair_keeps_the_filters(home, project, cli):
+    path = claude(home, project)
+    idle(write(path, path.read_bytes() + b"junk\n"))
+    assert "repair --all --client=claude" in cli.run("check", "--client", "claude", code=1).stdout
+    assert "filters" in cli.run("check", "--client", "codex").stdout
+    assert "filters" in cli.run("repair", SESSION, "--client", "codex").stdout
+
+
+def test_a_copy_ends_with_how_to_resume_the_copy(home, project, cli):
+    original = claude(home, project)
+    text = cli.run("repair", SESSION, "--copy").stdout
+    (copy,) = set(original.parent.glob("*.jsonl")) - {original}
+    assert f"recover-fast resume claude-code:{copy.stem}" in text
+
+
 def test_geminis_clean_up(home):
     header = {"sessionId": SESSION, "projectHash": "x", "lastUpdated": "2020-01-01T00:00:00Z"}
     message = {"id": "1", "timestamp": "2020-01-01T00:00:00Z", "type": "user", "content": "Hi"}
@@ -176,6 +201,16 @@ def test_the_index_is_brought_into_step(codex, code, statement):
 
 
 @needs_samples
+def test_a_thread_is_registered_with_its_model(codex):
+    rows = "SELECT id, model FROM threads WHERE source = 'vscode'"
+    healthy = set(query(codex, rows))
+    query(codex, "DELETE FROM threads WHERE source = 'vscode'")
+    assert recover_fast.repair(everything=True, apply=True).ok
+    assert set(query(codex, rows)) == healthy
+    assert any(model for _, model in healthy)
+
+
+@needs_samples
 def test_what_codex_hides_on_purpose(codex):
     assert finding("archived").fix[:2] == ("codex", "unarchive")
     write(codex / "config.toml", 'model_provider = "mine"')
@@ -199,6 +234,33 @@ def test_a_fork_keeps_its_history_when_its_base_is_repaired(codex, also_the_fork
     assert recover_fast.repair(everything=True, apply=True).ok
     assert history_of(fork, base) == history
     assert recover_fast.check().ok
+
+
+def displayed(root):
+    turns = "SELECT rollout_ordinal, rollout_byte_offset FROM thread_turns WHERE thread_id LIKE ?"
+    with contextlib.closing(sqlite3.connect(next(root.glob("thread_history_*.sqlite")))) as cache:
+        return dict(cache.execute(turns, [f"%{BASE}"]))
+
+
+@needs_samples
+@pytest.mark.parametrize("debris", [b"", b"\0\0"])
+def test_a_base_that_lost_a_line_keeps_the_turns_that_its_forks_show(codex, debris):
+    base, turns = rollout(codex, BASE), displayed(codex)
+    lines = base.read_bytes().splitlines(keepends=True)
+    idle(write(base, b"".join([*lines[:3], debris, *lines[4:]])))
+    assert finding("stale-display-cache")
+    assert recover_fast.repair(everything=True, apply=True).ok
+    assert recover_fast.check().ok
+    starts = (base.read_bytes()[offset:].split(b"\n")[0] for offset in displayed(codex).values())
+    assert [json.loads(line)["ordinal"] for line in starts] == [*turns] != []
+
+
+@needs_samples
+def test_a_base_that_lost_its_end_is_read_afresh(codex):
+    base = rollout(codex, BASE)
+    idle(write(base, b"".join(base.read_bytes().splitlines(keepends=True)[:-2])))
+    recover_fast.repair(everything=True, apply=True)
+    assert not displayed(codex)
 
 
 def test_offsets_stay_true_down_a_chain_of_forks(home):

@@ -152,10 +152,11 @@ def test_codex_resumes_after_its_home_has_moved(moved_home, codex):
     assert is_whole_in_codex(codex, THREAD, prompts_of(THREAD), SHOP)
 
 
-def test_a_codex_fork_is_whole_after_its_base_has_shrunk(moved_home, codex):
+@pytest.mark.parametrize("debris", [b"", b"\0" * 5000], ids=["lost", "nul-filled"])
+def test_a_codex_fork_is_whole_after_its_base_has_shrunk(moved_home, codex, debris):
     prompts, (base,) = prompts_of(FORK), moved_home.rglob(f"*{THREAD}.jsonl")
     lines = base.read_bytes().splitlines(keepends=True)
-    idle(write(base, b"".join([*lines[:3], b"\0" * 5000, *lines[4:]])))
+    idle(write(base, b"".join([*lines[:3], debris, *lines[4:]])))
     assert recover_fast.repair(everything=True, apply=True).ok
     assert is_whole_in_codex(codex, FORK, prompts, SHOP)
     assert is_whole_in_codex(codex, THREAD, prompts_of(THREAD), SHOP)

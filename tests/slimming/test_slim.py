@@ -230,3 +230,10 @@ def test_the_samples_read_the_same_and_give_the_same_files(home, cli):
     assert (report.ok, state()) == (True, before)
     assert before[-1]["files"]
     assert report.saved_bytes > 0.2 * report.bytes
+
+
+def test_with_nothing_to_drop_it_says_why_and_what_to_do(home, cli):
+    bloated().save(home)
+    assert "fits --larger-than=1GB." in cli.run("slim", "--larger-than", "1GB").stdout
+    slim_all()
+    assert "recover-fast archive" in cli.run("slim", "--larger-than", "0").stdout

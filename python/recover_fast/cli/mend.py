@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import with_filters, with_output, with_settings, with_vault
+from recover_fast.cli.options import (
+    filters_as_typed,
+    with_filters,
+    with_output,
+    with_settings,
+    with_vault,
+)
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -41,7 +47,7 @@ def check(
     else:
         from recover_fast.cli.views.mend import show_check
 
-        show_check(report, out, named=bool(sessions))
+        show_check(report, filters_as_typed(), out, named=bool(sessions))
     if not report.ok:
         raise click.exceptions.Exit(EXIT_FAILED)
 
@@ -75,8 +81,11 @@ def repair(sessions: tuple[str, ...], settings: "Settings", out: Output, **choic
     if out.as_json:
         out.document(report, compact=True)
     else:
-        from recover_fast.cli.views.mend import show_repair
+        from recover_fast.cli.views.mend import show_filtered_out, show_repair
 
-        show_repair(report, sys.argv[1:], out)
+        if sessions and not report.sessions:
+            show_filtered_out(out)
+        else:
+            show_repair(report, sys.argv[1:], out)
     if not report.ok:
         raise click.exceptions.Exit(EXIT_FAILED)

@@ -62,6 +62,14 @@ with_vault = click.option("--vault", metavar="DIR", help="The archive, if not th
 """Likewise."""
 
 
+def filters_as_typed() -> list[str]:
+    """The filters of this run, for a suggested command that must choose the same sessions."""
+    given = click.get_current_context().params
+    typed = [("client", client) for client in given["clients"]]
+    typed += [(name, given[name]) for name in ("project", "since", "until")]
+    return [f"--{name}={value}" for name, value in typed if value is not None]
+
+
 def with_filters(command: Command) -> Command:
     """Adds the common filters, and passes the command `filters: Filters | None`."""
 

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 import click
 
 from recover_fast.cli.app import EXIT_FAILED
-from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings
+from recover_fast.cli.options import (
+    filters_as_typed,
+    no_cache,
+    with_filters,
+    with_output,
+    with_settings,
+)
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -48,14 +54,7 @@ def slim(
     if out.as_json:
         out.document(report)
     else:
-        show_slim(report, [*references, *_choosing_options()], out)
+        limit = [] if larger_than is None else [f"--larger-than={larger_than}"]
+        show_slim(report, [*references, *limit, *filters_as_typed()], out)
     if not report.ok:
         raise click.exceptions.Exit(EXIT_FAILED)
-
-
-def _choosing_options() -> list[str]:
-    """The options of this run that choose sessions, as they were typed."""
-    given = click.get_current_context().params
-    typed = [("client", client) for client in given["clients"]]
-    typed += [(name, given[name]) for name in ("larger_than", "project", "since", "until")]
-    return [f"--{name.replace('_', '-')}={value}" for name, value in typed if value is not None]

@@ -129,7 +129,7 @@ IN_USE = notice("in-use", "Its last line is unfinished, but it {reason}. Check i
 MISSING_PROJECT = notice(
     "missing-project",
     "The picker lists it only among all projects: its folder {cwd} does not exist. "
-    "If the project has moved, `relink OLD NEW` takes its sessions along.",
+    "If the project has moved, run `relink` in its new folder to take its sessions along.",
     fix=(PROGRAM, "relink"),
 )
 BLOAT = notice(

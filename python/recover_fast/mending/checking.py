@@ -7,10 +7,12 @@ from msgspec import Struct
 
 from recover_fast.clients.mender import Wishes
 from recover_fast.clients.problems import PROGRAM, SESSION, Problem, Severity
+from recover_fast.errors import RecoverFastError
 from recover_fast.mending.examining import Examined, Examiner, Located
 from recover_fast.mending.fields import in_fields
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions.filters import Filters
+from recover_fast.system.journal.entries import Journal
 from recover_fast.system.settings import Settings
 
 LINES_LISTED = 100
@@ -59,11 +61,12 @@ def check(
     settings: Settings | None = None,
     options: Sequence[str] = (),
 ) -> CheckReport:
-    """Check these sessions, or all. Nothing is changed.
+    """Check these sessions, or all. Nothing is changed, except to settle an interrupted change.
 
     `options`, such as `--home DIR`, are added to each fix that is a `recover-fast` command.
     """
     settings = settings or Settings.load()
+    _settle(settings)
     examiner, wishes, checked = Examiner(settings), Wishes(), []
     for session in examiner.sessions(sessions, filters):
         examined = examiner.examine(session, wishes, named=bool(sessions))
@@ -71,6 +74,17 @@ def check(
             examined.faults.extend(in_fields(treatment, examiner.mender(session.client), settings))
         checked.append(_checked(examined, sessions, options))
     return CheckReport(all(session.ok for session in checked), checked)
+
+
+def _settle(settings: Settings) -> None:
+    """Else the findings could be of a state that the next command takes back."""
+    if Journal().phase():
+        from recover_fast.sessions.changes import settle
+
+        try:
+            settle(settings)
+        except RecoverFastError as error:
+            settings.warn(f"An earlier change was interrupted, and is still unsettled. {error}")
 
 
 def _checked(examined: Examined, references: Sequence[str], options: Sequence[str]) -> Checked:

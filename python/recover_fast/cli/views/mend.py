@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from recover_fast.cli.output import Output
 from recover_fast.cli.text import clip, plural, shell_command
-from recover_fast.clients.problems import Severity
+from recover_fast.clients.problems import CLEAN_UP, Severity
 from recover_fast.mending.checking import Checked, CheckReport, Finding
 
 if TYPE_CHECKING:
@@ -19,7 +19,10 @@ _TITLE_CELLS = 50
 _TEXT_CELLS = 100
 
 
-def show_check(report: CheckReport, out: Output, *, named: bool) -> None:
+def show_check(report: CheckReport, filters: Sequence[str], out: Output, *, named: bool) -> None:
+    if filters and not report.sessions:
+        show_filtered_out(out)
+        return
     if not report.sessions:
         out.line("No sessions were found.")
         out.next_step("To look in a backup or another user's home", "check", "--home", "DIR")
@@ -39,7 +42,13 @@ def show_check(report: CheckReport, out: Output, *, named: bool) -> None:
         _notices(report.sessions, out)
         if any(f.fix and f.severity is Severity.ERROR for s in broken for f in s.findings):
             out.line()
-            out.next_step("To see what a repair would do", "repair", "--all", *out.shared_options)
+            repair = ("repair", "--all", *filters, *out.shared_options)
+            out.next_step("To see what a repair would do", *repair)
+
+
+def show_filtered_out(out: Output) -> None:
+    out.line("No session passes those filters.")
+    out.next_step("To check them all", "check", *out.shared_options)
 
 
 def _heading(session: "Checked | Repaired", out: Output) -> None:
@@ -83,11 +92,13 @@ def _notices(sessions: Sequence[Checked], out: Output) -> None:
             if finding.severity is Severity.NOTICE:
                 by_code[finding.code].setdefault(session.id, finding)
     if by_code:
-        out.heading("Notices, which need no repair. `check SESSION` gives those of one session.")
-    for code, findings in sorted(by_code.items()):
-        newest, finding = next(iter(findings.items()))
+        out.heading("Notices, which `repair --all` leaves alone. `check SESSION` says more.")
+    for code in sorted(by_code, key=lambda code: (code != CLEAN_UP.code, code)):
+        findings = by_code[code]
+        # Sessions come newest first, and a clean-up takes the oldest first.
+        shown, finding = [*findings.items()][-1 if code == CLEAN_UP.code else 0]
         example = f"{plural(len(findings), 'session')}{', such as' if len(findings) > 1 else ':'}"
-        out.line(f"  {code}, {example} {newest}", color="yellow")
+        out.line(f"  {code}, {example} {shown}", color="yellow")
         _paragraph(finding.message, out)
         if finding.fix:
             out.line(f"    {shell_command(*finding.fix)}", color="cyan")
@@ -96,7 +107,10 @@ def _notices(sessions: Sequence[Checked], out: Output) -> None:
 def show_repair(report: "RepairReport", arguments: Sequence[str], out: Output) -> None:
     """`arguments` are those of this run."""
     changed = [session for session in report.sessions if session.changes or session.copy_id]
-    if not changed:
+    copies = [f"{s.client}:{s.copy_id}" for s in changed if s.copy_id]
+    if copies:
+        out.line(f"Copied and repaired {plural(len(copies), 'session')}.", bold=True)
+    elif not changed:
         out.line("Nothing was changed." if not report.ok else "Nothing to repair.", bold=True)
     else:
         verb = "Repaired" if report.applied else "Would repair"
@@ -112,7 +126,12 @@ def show_repair(report: "RepairReport", arguments: Sequence[str], out: Output) -
     elif report.change_id:
         out.line()
         undo = ("undo", report.change_id, "--apply", *out.shared_options)
-        out.next_step("Resume as usual. To take it back", *undo)
+        if copies:
+            resume = ("resume", copies[0], *out.shared_options)
+            out.next_step("The original is as it was. To go on in the copy", *resume)
+        out.next_step(f"{'' if copies else 'Resume as usual. '}To take it back", *undo)
+    elif not report.sessions:
+        out.next_step("To see what else may hide a session", "check", *out.shared_options)
 
 
 def _repaired(session: "Repaired", out: Output) -> None:

@@ -12,6 +12,8 @@ from recover_fast.system.files import SkipReason
 _PROJECTS_SHOWN = 10
 _LARGEST_SHOWN = 5
 _SKIPPED_SHOWN = 10
+_CHECKS_SUGGESTED = 5
+_UNHARMED = (Status.OK, Status.EMPTY, Status.UNSTABLE)
 _COLUMNS = ("Files", "Records", "Size")
 
 _MEANINGS = {
@@ -38,6 +40,7 @@ def show_scan(report: ScanReport, out: Output) -> None:
         out.line("No transcripts were found.", bold=True)
     _skipped(report, out)
     out.line()
+    _suggest_check(report, out)
     if not totals.files:
         from recover_fast.cli.views.listing import suggest_elsewhere
 
@@ -53,6 +56,13 @@ def show_scan(report: ScanReport, out: Output) -> None:
     else:
         out.next_step("To see the conversations", "list", *out.shared_options)
         out.next_step("To see which projects can be recovered", "discover", *out.shared_options)
+
+
+def _suggest_check(report: ScanReport, out: Output) -> None:
+    damaged = [file.path for file in report.files if file.client and file.status not in _UNHARMED]
+    if damaged:
+        named = damaged[:_CHECKS_SUGGESTED] if report.paths else []
+        out.next_step("To see what the damage does", "check", *named, *out.shared_options)
 
 
 def _groups(

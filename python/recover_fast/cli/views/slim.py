@@ -3,7 +3,7 @@
 from collections import Counter
 
 from recover_fast.cli.output import Output
-from recover_fast.cli.text import plural, size
+from recover_fast.cli.text import plural, shell_command, size
 from recover_fast.clients.slimming import Part
 from recover_fast.mending.slimming import SlimmedSession, SlimReport
 
@@ -21,7 +21,7 @@ _PARTS = {
 
 def show_slim(report: SlimReport, choice: list[str], out: Output) -> None:
     if not report.sessions:
-        out.line("No session of Claude Code or Codex is that large.")
+        out.line(f"No session of Claude Code or Codex fits {shell_command(*choice)}.")
         out.next_step("To see their sizes", "list", *out.shared_options)
         return
     _show_sessions(report.sessions, out)
@@ -40,10 +40,10 @@ def show_slim(report: SlimReport, choice: list[str], out: Output) -> None:
 def _show_sessions(sessions: list[SlimmedSession], out: Output) -> None:
     by_gain = sorted(sessions, key=lambda session: session.saved_bytes, reverse=True)
     rows = [
-        (s.client, s.id, size(s.bytes), size(s.bytes - s.saved_bytes), s.title or "")
+        (s.id, size(s.bytes), size(s.bytes - s.saved_bytes), s.title or "")
         for s in by_gain[:_SESSIONS_SHOWN]
     ]
-    out.table(("Client", "Session", "Size", "Slimmed", "Title"), rows, right=(2, 3), fit=True)
+    out.table(("Session", "Size", "Slimmed", "Title"), rows, right=(1, 2), fit=True)
     if len(sessions) > len(rows):
         out.line(f"  and {len(sessions) - len(rows):,} more; --json has them all")
 
@@ -69,16 +69,18 @@ def _show_parts(sessions: list[SlimmedSession], out: Output) -> None:
 
 def _show_outcome(report: SlimReport, choice: list[str], out: Output) -> None:
     if not report.saved_bytes:
-        out.line(
-            "Nothing was changed." if any(s.left for s in report.sessions) else "Nothing is spare."
-        )
+        if any(session.left for session in report.sessions):
+            out.line("Nothing was changed.")
+        else:
+            out.line("Nothing is spare: the conversations themselves take the space.")
+            out.next_step("To keep old ones compressed elsewhere", "archive", "--help")
         return
     count = sum(1 for session in report.sessions if session.saved_bytes and not session.left)
     share = report.saved_bytes * 100 // report.bytes
     gain = f"{size(report.saved_bytes)} ({share}%) from {plural(count, 'session')}"
     if report.change:
         out.line(f"Dropped {gain}. The originals are in the journal, compressed.", bold=True)
-        out.next_step("To take it back", "undo", report.change, "--apply")
+        out.next_step("To take it back", "undo", report.change, "--apply", *out.shared_options)
         out.next_step("To free their space as well", "undo", "--forget", report.change)
     else:
         out.line(f"Would drop {gain}. Nothing has been touched.", bold=True)

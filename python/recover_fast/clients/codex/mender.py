@@ -24,7 +24,7 @@ from recover_fast.clients.codex.index import (
 from recover_fast.clients.codex.screening import PAGINATED, CodexScreen
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
 from recover_fast.clients.problems import MISSING_PROJECT, Problem
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.model import Kind, Reading, Session, Transcript
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.settings import Settings
@@ -242,14 +242,15 @@ class CodexMender(Mender):
         elif destination.path != session.path:
             plan.move(session.path, destination.path)
         if isinstance(home.databases, tuple):
-            index, cache = home.databases
+            index = home.databases[0]
             if destination.id in index.rows:
                 index.update(plan, session.id, **self._row_changes(case, index.rows[session.id]))
             elif case.wishes.copy or case.cures(problems.MISSING_ROW) or case.wishes.unhide:
                 self._register(plan, index, case, destination)
             if case.cures(problems.STALE_DISPLAY) and not case.wishes.copy:
-                for transcript in self.adapter.in_order(session):
-                    cache.forget(plan, transcript.path)
+                with refusing_os_errors():
+                    for transcript in self.adapter.in_order(session):
+                        home.forks.refit_display(plan, transcript.path)
         return destination
 
     def _place_copy(self, session: Session, treatment: "Treatment") -> Destination:
@@ -303,6 +304,7 @@ class CodexMender(Mender):
             history_mode=PAGINATED if facts.is_paginated else "legacy",
             cli_version=facts.cli_version or "",
             git_branch=facts.branch,
+            model=None if unhide and facts.provider not in (None, current) else facts.model,
         )
         index.register(plan, thread)
 

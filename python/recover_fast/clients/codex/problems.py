@@ -111,7 +111,7 @@ BLANK_ROW = error(
 STALE_DISPLAY = error(
     "stale-display-cache",
     "The history on screen is wrong or frozen: Codex's display cache is of a longer file.",
-    "Have Codex read the file afresh.",
+    "Bring the cache into step with the file.",
 )
 NO_INDEX = notice(
     "missing-database", "Codex has no index yet. It makes one, with this thread, when it starts."
