@@ -202,3 +202,15 @@ def test_a_terminal_gets_the_pager_and_colours_unless_told_not_to(no_color, work
         os.close(end)
     assert "first line" in paged.read_text()
     assert ("\x1b[" in paged.read_text()) == (not no_color)
+
+
+def test_a_folder_that_links_to_another_name_is_read_as_the_clients_own(home, tmp_path):
+    (tmp_path / "big-disk").mkdir()
+    (home / ".codex").mkdir()
+    (home / ".codex/sessions").symlink_to(tmp_path / "big-disk")
+    base = codex_session(home, new_id(2), "a", "b")
+    write(base.parent.with_name("04") / base.name, base.read_bytes())
+    base.unlink()
+    header = {"history_base": {"thread_id": new_id(2), "end_ordinal_exclusive": 4}}
+    codex_session(home, ID, "c", header=header, first_ordinal=4)
+    assert texts() == list("abc")

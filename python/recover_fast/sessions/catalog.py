@@ -70,7 +70,9 @@ def find(settings: Settings, clients: Collection[Client] | None = None) -> Found
     found = Found(settings.home.path, {client: [] for client in ADAPTERS})
     for client, adapter in ADAPTERS.items():
         if not clients or client in clients:
-            for root in _outermost(_present(roots(client, settings), found)):
+            present = list(_present(roots(client, settings), found))
+            renamed = _links_to_other_names(present)
+            for root in (renamed.get(real, real) for real in _outermost(present)):
                 paths = _files_at(root, found)
                 if os.path.isdir(root):  # A root that is a file may have been given any name.
                     paths = filter(adapter.claims, paths)
@@ -167,6 +169,16 @@ def _outermost(roots: Iterable[str]) -> list[str]:
         if not kept or not root.startswith(kept[-1]):
             kept.append(root)
     return [os.path.normpath(root) for root in kept]
+
+
+def _links_to_other_names(roots: Iterable[str]) -> dict[str, str]:
+    """By target. Clients know their files by the names on the way, so such a link is kept."""
+    links = {}
+    for root in filter(os.path.isdir, roots):
+        (parent, name), real = os.path.split(root), os.path.realpath(root)
+        if os.path.basename(real) != name:
+            links[real] = os.path.join(os.path.realpath(parent), name)
+    return links
 
 
 def _files_at(root: str, found: Found) -> Iterable[str]:
