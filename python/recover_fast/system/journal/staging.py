@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -13,6 +14,7 @@ from recover_fast.system.journal.entries import Version
 from recover_fast.system.limits import MIB
 
 _WORTH_A_THREAD = MIB // 4
+_MOST_WAITING = 8 * MIB
 _BETWEEN_SYNCS = 32 * MIB
 
 
@@ -24,16 +26,7 @@ def stage(
     descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
     with open(descriptor, "wb") as file, ThreadPoolExecutor(2) as beside:
         sink = _Sink(file.write, lambda: beside.submit(os.fsync, descriptor))
-        putting = None
-        for chunk in chunks:
-            if putting:
-                putting.result()
-            if len(chunk) < _WORTH_A_THREAD:
-                sink.put(chunk)
-            else:
-                putting = beside.submit(sink.put, bytes(chunk))
-        if putting:
-            putting.result()
+        sink.put_all(chunks)
         file.flush()
         give_to_owner(path)
         os.utime(path, ns=(time_ns, time_ns))
@@ -63,7 +56,22 @@ class _Sink:
         self.syncing: Future[None] | None = None
         self._write, self._sync, self._synced = write, sync, 0
 
-    def put(self, chunk: bytes) -> None:
+    def put_all(self, chunks: Iterable[bytes]) -> None:
+        """A few may wait their turn, so that the caller goes on while a sync holds up a write."""
+        waiting: deque[tuple[Future[None], int]] = deque()
+        with ThreadPoolExecutor(1) as in_order:
+            for chunk in chunks:
+                is_small = len(chunk) < _WORTH_A_THREAD
+                while waiting and (is_small or sum(size for _, size in waiting) > _MOST_WAITING):
+                    waiting.popleft()[0].result()
+                if is_small:
+                    self._put(chunk)
+                else:
+                    waiting.append((in_order.submit(self._put, bytes(chunk)), len(chunk)))
+            for putting, _ in waiting:
+                putting.result()
+
+    def _put(self, chunk: bytes) -> None:
         self.digest.update(chunk)
         self.checksum = _native.crc32(bytes(chunk), self.checksum)
         self.size += self._write(chunk)
