@@ -44,10 +44,11 @@ class Output:
 
     def document(self, value: object, *, compact: bool = False) -> None:
         """Print one JSON document: indented with sorted keys, or `compact` for a long listing."""
-        from recover_fast.system.documents import compact_json, pretty_json
+        from recover_fast.system.documents import encode_json, pretty_json
 
-        data = compact_json(value) if compact else pretty_json(value)
-        self._write(harmless_json(data) if self.is_terminal else data)
+        # The newline goes by itself, since adding it would copy many megabytes.
+        for data in (encode_json(value), b"\n") if compact else (pretty_json(value),):
+            self._write(harmless_json(data) if self.is_terminal else data)
 
     def line(self, text: str = "", *, color: str | None = None, bold: bool = False) -> None:
         self._write(f"{self.styled(printable(text), color, bold)}\n".encode())

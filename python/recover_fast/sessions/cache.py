@@ -6,13 +6,13 @@ missing, damaged, from another version or unwritable is passed over in silence.
 
 import contextlib
 import os
+import struct
 import time
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from recover_fast.clients.base import Adapter, PlainLogAdapter
 from recover_fast.model import Stamp, Transcript
@@ -23,18 +23,19 @@ from recover_fast.system.native import VERSION
 from recover_fast.system.settings import Settings
 
 _FILES_KEPT = 64
+_FRAME = struct.Struct("<QI")
 _SECOND = 1_000_000_000
 
 Receiver = Callable[[list[Transcript]], None]
-Batch = TypeVar("Batch")
 _Stamps = tuple[Stamp | None, ...]
 
 
-class _Stored(Struct, Generic[Batch], array_like=True):
+class _Header(Struct, array_like=True):
+    """A cache file is this and then batches of transcripts, each in a frame with a checksum."""
+
     key: bytes
     started_ns: int
     """When the run that wrote this began to look at the files."""
-    batches: list[Batch]
     stamps: dict[str, _Stamps]
     """Of each file and its companions. Empty where a transcript's own stamp says it all."""
 
@@ -48,19 +49,20 @@ def describe_cached(
         return
     key = os.fsencode(repr((VERSION, Transcript.__struct_fields__, settings.limits, scope)))
     file = os.path.join(settings.cache_folder, "scans", f"{adapter.client}-{zlib.crc32(key):08x}")
-    fresh: _Stored[Raw] = _Stored(key, time.time_ns(), [], {})
+    fresh = _Header(key, time.time_ns(), {})
+    frames: list[bytes] = []
     if not isinstance(adapter, PlainLogAdapter):
         fresh.stamps = {path: stamps for path in paths if (stamps := _stamps(adapter, path))}
 
     def keep(batch: list[Transcript]) -> None:
         # A file name that is not UTF-8 cannot be stored, and a number in a transcript may not fit.
         with contextlib.suppress(UnicodeEncodeError, OverflowError):
-            fresh.batches.append(Raw(msgspec.msgpack.encode(batch)))
+            frames.extend(_frame(batch))
         receive(batch)
 
     if (stored := _load(file, key)) is not None:
-        known = [transcript for batch in stored.batches for transcript in batch]
-        stale = _stale_paths(known, stored, adapter, fresh.stamps)
+        header, known = stored
+        stale = _stale_paths(known, header, adapter, fresh.stamps)
         unchanged = {transcript.path for transcript in known}.intersection(paths) - stale
         reused = [transcript for transcript in known if transcript.path in unchanged]
         paths = [path for path in paths if path not in unchanged]
@@ -69,7 +71,7 @@ def describe_cached(
             return
         keep(reused)
     _describe(adapter, paths, settings, keep)
-    _save(file, fresh)
+    _save(file, fresh, frames)
 
 
 def _describe(
@@ -87,7 +89,7 @@ def _stamps(adapter: Adapter, path: str) -> _Stamps | None:
 
 
 def _stale_paths(
-    known: list[Transcript], stored: _Stored[Any], adapter: Adapter, stamps: dict[str, _Stamps]
+    known: list[Transcript], stored: _Header, adapter: Adapter, stamps: dict[str, _Stamps]
 ) -> set[str]:
     stamps_itself = isinstance(adapter, PlainLogAdapter)
 
@@ -108,21 +110,31 @@ def _stale_paths(
     return {transcript.path for transcript in known if not is_unchanged(transcript)}
 
 
-def _load(file: str, key: bytes) -> _Stored[list[Transcript]] | None:
-    with contextlib.suppress(OSError, msgspec.DecodeError):
-        data = memoryview(read_regular(file, 4 * GIB).data)
-        if data[:4] == _checksum(data[4:]):
-            stored = msgspec.msgpack.decode(data[4:], type=_Stored[list[Transcript]])
-            return stored if stored.key == key else None
+def _load(file: str, key: bytes) -> tuple[_Header, list[Transcript]] | None:
+    with contextlib.suppress(OSError, ValueError, struct.error, msgspec.DecodeError):
+        first, *batches = _payloads(memoryview(read_regular(file, 4 * GIB).data))
+        header = msgspec.msgpack.decode(first, type=_Header)
+        if header.key == key:
+            decode = msgspec.msgpack.Decoder(list[Transcript]).decode
+            return header, [transcript for batch in batches for transcript in decode(batch)]
     return None
 
 
-def _save(file: str, stored: _Stored[Raw]) -> None:
+def _save(file: str, header: _Header, frames: list[bytes]) -> None:
     with contextlib.suppress(OSError, UnicodeEncodeError):
         if writer.can_write_here():
-            data = msgspec.msgpack.encode(stored)
-            writer.replace_disposable(file, (_checksum(data), data), keep_newest=_FILES_KEPT)
+            writer.replace_disposable(file, (*_frame(header), *frames), keep_newest=_FILES_KEPT)
 
 
-def _checksum(data: bytes | memoryview) -> bytes:
-    return zlib.crc32(data).to_bytes(4)
+def _frame(value: object) -> tuple[bytes, bytes]:
+    payload = msgspec.msgpack.encode(value)
+    return _FRAME.pack(len(payload), zlib.crc32(payload)), payload
+
+
+def _payloads(data: memoryview) -> Iterator[memoryview]:
+    while data:
+        length, checksum = _FRAME.unpack_from(data)
+        payload, data = data[_FRAME.size :][:length], data[_FRAME.size + length :]
+        if zlib.crc32(payload) != checksum:
+            raise ValueError("A frame is damaged")
+        yield payload

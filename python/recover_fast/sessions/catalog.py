@@ -130,6 +130,7 @@ def describe_in_batches(found: Found, settings: Settings, receive: Receiver) -> 
         if paths:
             own = settings.without_cache() if client in found.partial else settings
             receiver = strays.extend if found.strays else receive
+            paths.sort()  # Results then lie in memory in about the order in which they are used.
             describe_cached(ADAPTERS[client], paths, found.scope, own, receiver)
     if strays:
         receive(_recognise_strays(strays, found.strays, settings))

@@ -7,7 +7,7 @@ import msgspec
 
 def pretty_json(value: object) -> bytes:
     """Sorted keys, an indent of 2 and a final newline."""
-    encoded = _encode(value, "sorted")
+    encoded = encode_json(value, "sorted")
     try:
         return msgspec.json.format(encoded, indent=2) + b"\n"
     except msgspec.DecodeError:  # It refuses the escapes of a name that is not UTF-8.
@@ -17,14 +17,14 @@ def pretty_json(value: object) -> bytes:
 
 
 def sorted_json_line(value: object) -> bytes:
-    return _encode(value, "sorted") + b"\n"
+    return encode_json(value, "sorted") + b"\n"
 
 
 def compact_json(value: object) -> bytes:
-    return _encode(value, None) + b"\n"
+    return encode_json(value) + b"\n"
 
 
-def _encode(value: object, order: Literal["sorted"] | None) -> bytes:
+def encode_json(value: object, order: Literal["sorted"] | None = None) -> bytes:
     try:
         return msgspec.json.encode(value, order=order)
     except UnicodeEncodeError:
