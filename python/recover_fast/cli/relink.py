@@ -25,7 +25,7 @@ def relink(old: str | None, new: str, apply: bool, settings: "Settings", out: Ou
     now, by default here. With neither, finds where the project in this folder used to be.
 
     \b
-        recover-fast relink ~/src/shop ~/work/shop --apply
+        recover-fast relink ~/src/shop ~/code/shop --apply
     """
     from recover_fast.cli.views import relink as views
     from recover_fast.continuity import relinking
