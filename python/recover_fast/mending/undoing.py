@@ -48,6 +48,7 @@ class Forgetting(Struct, frozen=True):
 
 
 def list_changes(*, settings: Settings | None = None) -> Changes:
+    """The changes that the journal holds."""
     settings = settings or Settings.load()
     settle(settings)
     return Changes(_described(history.all_changes(settings)), Journal().folder, _journal_bytes())
