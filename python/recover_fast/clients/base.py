@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts
 from recover_fast.system.home import Home
-from recover_fast.system.native import RecordStream, scan_files, scan_in_batches
+from recover_fast.system.native import scan_files, scan_in_batches, stored_records
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
@@ -130,11 +130,21 @@ class FoldingAdapter(Adapter, Generic[F]):
         return [self.identify(path, *summary) for path, summary in summaries]
 
     def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
-        stream = RecordStream(transcript.path, self.facts, settings, repair=False)
-        return (lines for lines, _ in stream)
+        return stored_records(transcript.path, self.facts, settings)
 
     def text_files(self, path: str) -> Sequence[str] | None:
         return (path,)
+
+
+class LogOrDocumentAdapter(FoldingAdapter[F]):
+    """A folding client whose earlier versions kept each session as one `.json` document."""
+
+    def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
+        from recover_fast.clients.whole_json import raw_document
+
+        if transcript.path.endswith(".json"):
+            return raw_document(transcript.path, settings)
+        return super().raw(transcript, settings)
 
 
 class PlainLogAdapter(FoldingAdapter[F]):

@@ -126,6 +126,11 @@ class RecordStream:
         return msgspec.msgpack.decode(self._stream.reading(), type=Reading)
 
 
+def stored_records(path: str, facts: type[Facts], settings: Settings) -> Iterator[bytes]:
+    """The whole records of a JSON Lines file, byte for byte, in runs of lines."""
+    return (lines for lines, _ in RecordStream(path, facts, settings, repair=False))
+
+
 @cache
 def _plan(facts: Any) -> tuple[tuple[Fold, ...], msgspec.msgpack.Decoder[Any]]:
     hints = get_type_hints(facts, include_extras=True)

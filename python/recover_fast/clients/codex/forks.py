@@ -23,7 +23,7 @@ from recover_fast.system.files import walk
 from recover_fast.system.folds import Expect, Facts, first
 from recover_fast.system.journal import Plan
 from recover_fast.system.limits import MIB
-from recover_fast.system.native import RecordStream, repair_json, scan_files
+from recover_fast.system.native import repair_json, scan_files, stored_records
 from recover_fast.system.settings import Settings
 
 BASE_ID = first("payload.history_base.thread_id", when=HEADER)
@@ -229,7 +229,7 @@ def start_of(path: str, length: int, settings: Settings) -> Iterator[bytes]:
 def _lines_of(path: str, settings: Settings) -> Iterator[bytes]:
     """A rollout as Codex counts its bytes, in chunks of whole lines."""
     if path.endswith(".zst"):
-        yield from (lines for lines, _ in RecordStream(path, CodexFacts, settings, repair=False))
+        yield from stored_records(path, CodexFacts, settings)
     else:
         with open(path, "rb") as file:
             yield from file

@@ -1,11 +1,11 @@
 """GitHub Copilot CLI: `session-state/<session>/events.jsonl`, subagents included."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import FoldingAdapter
+from recover_fast.clients.base import LogOrDocumentAdapter
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 EVENTS = "events.jsonl"
 
 
-class Copilot(FoldingAdapter["CopilotFacts"]):
+class Copilot(LogOrDocumentAdapter["CopilotFacts"]):
     client = Client.COPILOT
 
     @cached_property
@@ -59,13 +59,6 @@ class Copilot(FoldingAdapter["CopilotFacts"]):
         from recover_fast.clients.copilot.reader import read
 
         return read(session.path, context)
-
-    def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
-        from recover_fast.clients.whole_json import raw_document
-
-        if transcript.path.endswith(".json"):
-            return raw_document(transcript.path, settings)
-        return super().raw(transcript, settings)
 
     def companions(self, path: str) -> Sequence[str]:
         folder, name = os.path.split(path)

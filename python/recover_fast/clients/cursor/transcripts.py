@@ -26,7 +26,7 @@ from recover_fast.model import (
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import Contents, read_regular
 from recover_fast.system.folds import Facts, count, first, last, tally, where
-from recover_fast.system.native import RecordStream, scan_files
+from recover_fast.system.native import scan_files, stored_records
 from recover_fast.system.settings import Settings
 
 _TEXT = ("message.content[].text", "message.content")
@@ -81,7 +81,7 @@ def read(path: str, context: ReadContext) -> Conversation:
 
 def raw(path: str, settings: Settings) -> Iterator[bytes]:
     if Store.of(path) is Store.JSON_LINES:
-        return (lines for lines, _ in RecordStream(path, TranscriptFacts, settings, repair=False))
+        return stored_records(path, TranscriptFacts, settings)
     sections = _sections(_lines(_contents(path, settings)))
     return (compact_json({"section": heading, "text": text}) for heading, text in sections)
 

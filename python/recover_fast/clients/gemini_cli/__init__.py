@@ -1,11 +1,11 @@
 """Gemini CLI: `tmp/<project>/chats/session-<time>-<id>.jsonl`, with subagents one folder down."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import FoldingAdapter
+from recover_fast.clients.base import LogOrDocumentAdapter
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.files import subfolders
 from recover_fast.system.home import Home
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from recover_fast.clients.reading import Conversation, ReadContext
 
 
-class GeminiCli(FoldingAdapter["GeminiFacts"]):
+class GeminiCli(LogOrDocumentAdapter["GeminiFacts"]):
     client = Client.GEMINI_CLI
 
     @cached_property
@@ -57,13 +57,6 @@ class GeminiCli(FoldingAdapter["GeminiFacts"]):
         from recover_fast.clients.gemini_cli.reader import read
 
         return read(session.path, context)
-
-    def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
-        from recover_fast.clients.whole_json import raw_document
-
-        if transcript.path.endswith(".json"):
-            return raw_document(transcript.path, settings)
-        return super().raw(transcript, settings)
 
     def companions(self, path: str) -> Sequence[str]:
         from recover_fast.clients.gemini_cli.places import project_files

@@ -13,7 +13,7 @@ from recover_fast.clients.whole_json import as_dict, as_list, as_text, open_docu
 from recover_fast.model import Session, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.loose_json import load_json
-from recover_fast.system.native import RecordStream
+from recover_fast.system.native import stored_records
 from recover_fast.system.settings import Settings
 
 _SESSIONS_ROW = "SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = 'interactive.sessions'"
@@ -41,7 +41,7 @@ def raw(transcript: Transcript, settings: Settings) -> Iterator[bytes]:
         case Store.DOCUMENT:
             yield from raw_document(path, settings)
         case _:
-            yield from (lines for lines, _ in RecordStream(path, LogFacts, settings, repair=False))
+            yield from stored_records(path, LogFacts, settings)
 
 
 def database_chats(path: str) -> dict[str, dict[str, Any]]:
