@@ -34,8 +34,12 @@ if TYPE_CHECKING:
     from recover_fast.continuity.setting_up import forget_project as forget_project
     from recover_fast.continuity.setting_up import init_project as init_project
     from recover_fast.errors import RecoverFastError as RecoverFastError
+    from recover_fast.leaks.finding import Secret as Secret
+    from recover_fast.leaks.finding import SecretsReport as SecretsReport
+    from recover_fast.leaks.finding import find_secrets as find_secrets
     from recover_fast.mending.checking import CheckReport as CheckReport
     from recover_fast.mending.checking import check as check
+    from recover_fast.mending.overview import overview as overview
     from recover_fast.mending.repairing import RepairReport as RepairReport
     from recover_fast.mending.repairing import repair as repair
     from recover_fast.mending.slimming import SlimReport as SlimReport
@@ -70,6 +74,9 @@ if TYPE_CHECKING:
     from recover_fast.recovery import inspect as inspect
     from recover_fast.recovery import verify as verify
     from recover_fast.recovery.review import open_review as open_review
+    from recover_fast.report.bundle import write_bundle_report as write_bundle_report
+    from recover_fast.report.conversation import write_conversation as write_conversation
+    from recover_fast.report.home import write_report as write_report
     from recover_fast.salvaging import LostSession as LostSession
     from recover_fast.salvaging import salvage as salvage
     from recover_fast.searching.hits import Hit as Hit
@@ -109,7 +116,9 @@ _EXPORTS = {
     "continuity.resuming": ("new_session_command", "resume_command"),
     "continuity.setting_up": ("forget_project", "init_project"),
     "errors": ("RecoverFastError",),
+    "leaks.finding": ("Secret", "SecretsReport", "find_secrets"),
     "mending.checking": ("CheckReport", "check"),
+    "mending.overview": ("overview",),
     "mending.repairing": ("RepairReport", "repair"),
     "mending.slimming": ("SlimReport", "slim"),
     "mending.undoing": ("copy_originals", "forget_changes", "list_changes", "undo"),
@@ -129,6 +138,9 @@ _EXPORTS = {
         "verify",
     ),
     "recovery.review": ("open_review",),
+    "report.bundle": ("write_bundle_report",),
+    "report.conversation": ("write_conversation",),
+    "report.home": ("write_report",),
     "salvaging": ("LostSession", "salvage"),
     "searching.hits": ("Hit", "search"),
     "sessions.conversation": ("OpenSession", "open_session"),

@@ -5,8 +5,16 @@ from recover_fast.cli.app import main
 __all__ = ["main"]
 
 # Each command is `module.function`, and is named after its function.
-main.add_section("Start", "start.demo", "start.doctor", "start.guide")
-main.add_section("Find", "find.scan", "find.list_", "find.show", "find.search")
+main.add_section("Start", "start.demo", "start.doctor", "start.guide", "start.completion")
+main.add_section(
+    "Find",
+    "find.scan",
+    "find.list_",
+    "find.show",
+    "find.search",
+    "report.report",
+    "secrets.secrets",
+)
 main.add_section(
     "Recover",
     "recover.discover",

@@ -12,8 +12,9 @@ from recover_fast.recovery.bundle.render import Rendered
 from recover_fast.recovery.family import Family, ancestors
 from recover_fast.recovery.sources import every_root
 from recover_fast.recovery.territory import folded
-from recover_fast.sessions.privacy import might_hold_secret, redact_secrets
+from recover_fast.sessions.privacy import redact_secrets
 from recover_fast.system.files import StrPath, current_stamp
+from recover_fast.system.secrets import has_keyword
 from recover_fast.system.writer import new_path
 
 _EXACT_FOLDERS = ("private/", "review/")
@@ -67,13 +68,13 @@ def refuse_secrets(files: Rendered) -> None:
 
 
 def _holds_secret(file: AnyFile, text: str) -> bool:
-    if not might_hold_secret(text):
+    if not has_keyword(text):
         return False
     # Judge each value alone: the punctuation after `token:` is no secret.
     if file.shape is str:
         values = set(text.split("`"))
     else:
-        documents = filter(might_hold_secret, text.split("\n")) if file.is_lines else [text]
+        documents = filter(has_keyword, text.split("\n")) if file.is_lines else [text]
         values = {value for document in documents for value in _strings(json.loads(document))}
     return any(redact_secrets(value) != value for value in values)
 

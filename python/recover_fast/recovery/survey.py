@@ -13,9 +13,9 @@ from recover_fast.clients.examiners import examiner_for
 from recover_fast.model import Client
 from recover_fast.recovery.bundle.private import SearchedRoots
 from recover_fast.recovery.sources import SourceFiles, list_files
-from recover_fast.sessions.privacy import SENSITIVE_JSON
 from recover_fast.system.files import Skipped, current_stamp
 from recover_fast.system.limits import RecoveryLimits
+from recover_fast.system.secrets import SENSITIVE_JSON
 from recover_fast.system.settings import Settings
 
 

@@ -11,23 +11,14 @@ from msgspec.structs import replace
 from recover_fast.clients.base import TITLE_CHARACTERS
 from recover_fast.clients.reading import decoded_arguments, text_of
 from recover_fast.model import Event, Session
-from recover_fast.sessions.privacy import (
-    ENCODED_FROM,
-    REDACTED,
-    REDACTED_OPAQUE,
-    first_suspect,
-    redact,
-    redact_secrets,
-)
+from recover_fast.sessions.privacy import REDACTED, redact_secrets
 from recover_fast.system.loose_json import load_json
-from recover_fast.system.text import plural
+from recover_fast.system.secrets import masked
+from recover_fast.system.text import plural, without_colours
 
-_COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
-_ENCODED = rf"(?a)(?<![\w+/=-])[\w+/=-]{{{ENCODED_FROM},}}"
 _CUT_END = r"""(?:(?<=[=:])\s*["'][^"']*|[!-~]*…?)\Z"""
 _DEEPEST = 100
 _KEY_CHARACTERS = 64
-_WINDOW = 4096
 
 
 def redacted_session(session: Session) -> Session:
@@ -87,35 +78,8 @@ def redacted_title(title: str | None) -> str | None:
 
 
 def redacted_text(text: str) -> str:
-    if "\x1b" in text:  # A tool such as grep colours the very word, or a part of it.
-        text = re.sub(_COLOUR_CODE, "", text)
-    # Python's patterns are slow, so they see only the lines that the scanner's pattern picks.
-    if (first := first_suspect(text)) is None:
-        return text
-    if "PRIVATE KEY" in text:  # The one secret that spans lines.
-        return _masked(text)
-    return "".join(_masked_lines(text, first))
-
-
-def _masked_lines(text: str, first: int) -> Iterator[str]:
-    at = text.rfind("\n", 0, first) + 1
-    yield text[:at]
-    while at < len(text):
-        # A window of whole lines, so that a text with many matches is not copied for each.
-        end = text.find("\n", at + _WINDOW) + 1 or len(text)
-        if (found := first_suspect(text[at:end])) is not None:
-            start = text.rfind("\n", at, at + found) + 1 or at
-            end = text.find("\n", at + found) + 1 or len(text)
-            yield text[at:start]
-            yield _masked(text[start:end])
-        else:
-            yield text[at:end]
-        at = end
-
-
-def _masked(text: str) -> str:
-    text = redact(text)
-    return re.sub(_ENCODED, REDACTED_OPAQUE, text) if len(text) >= ENCODED_FROM else text
+    text = without_colours(text)  # A tool such as grep colours the very word, or a part of it.
+    return masked(text, encoded=True)
 
 
 def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
@@ -127,8 +91,8 @@ def _redacted(value: Any, is_secret: bool = False, depth: int = 0) -> Any:
     if isinstance(value, str):
         # Some clients keep JSON inside a string, where its escapes would hide a secret.
         inner = decoded_arguments(value)
-        if inner is not value and (masked := _redacted(inner, False, depth)) != inner:
-            return msgspec.json.encode(masked).decode()
+        if inner is not value and (cleaned := _redacted(inner, False, depth)) != inner:
+            return msgspec.json.encode(cleaned).decode()
         return redacted_text(value)
     if isinstance(value, list):
         return [

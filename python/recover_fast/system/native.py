@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from recover_fast import _native
 from recover_fast.model import Reading
+from recover_fast.system import odometer
 from recover_fast.system.folds import Facts, Fold
 from recover_fast.system.limits import ScanLimits
 from recover_fast.system.settings import Settings
@@ -20,7 +21,6 @@ vector_level = _native.vector_level
 Query = _native.Query
 decompress_zstd = _native.decompress_zstd
 creation_time = _native.creation_time
-long_word = _native.long_word
 
 repair_json = _native.repair_json
 """Makes a JSON text acceptable to msgspec: drops a BOM, and turns each lone surrogate escape and
@@ -119,7 +119,9 @@ class RecordStream:
         self._stream = _native.RecordStream(path, msgspec.msgpack.encode(request), query)
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int]]]:
-        return iter(self._stream.next_batch, None)
+        for batch in iter(self._stream.next_batch, None):
+            odometer.add(len(batch[0]))
+            yield batch
 
     def reading(self) -> Reading:
         """How the read has gone so far."""

@@ -2,6 +2,7 @@
 
 mod filesystem;
 mod reading;
+mod secrets;
 mod store;
 
 use std::path::PathBuf;
@@ -100,30 +101,21 @@ fn vector_level() -> String {
     Level::best().name()
 }
 
-#[pyfunction]
-fn long_word(
-    text: &Bound<pyo3::types::PyString>,
-    with_digit: usize,
-    without: usize,
-) -> Option<(usize, usize)> {
-    let found = recover_fast_core::search::long_word(&text.to_string_lossy(), with_digit, without)?;
-    Some((found.start, found.end))
-}
-
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_function(wrap_pyfunction!(long_word, module)?)?;
     module.add_function(wrap_pyfunction!(scan, module)?)?;
     module.add_function(wrap_pyfunction!(repair_json, module)?)?;
     module.add_function(wrap_pyfunction!(vector_level, module)?)?;
     module.add_function(wrap_pyfunction!(decompress_zstd, module)?)?;
     module.add_function(wrap_pyfunction!(reading::image_size, module)?)?;
+    module.add_function(wrap_pyfunction!(reading::markdown_html, module)?)?;
     module.add_function(wrap_pyfunction!(store::crc32, module)?)?;
     module.add_class::<reading::Query>()?;
     module.add_class::<reading::RecordStream>()?;
     module.add_class::<reading::LaidOutStream>()?;
     module.add_class::<store::Store>()?;
     module.add_class::<store::StoredContent>()?;
+    secrets::add_to(module)?;
     filesystem::add_to(module)
 }

@@ -3,7 +3,6 @@
 mod files;
 mod needles;
 mod prefilter;
-mod words;
 
 use std::ops::Range;
 
@@ -14,7 +13,6 @@ use crate::vector::Level;
 
 pub use files::filter_files;
 pub use prefilter::Prefilter;
-pub use words::long_word;
 
 #[derive(Clone)]
 pub struct Query {

@@ -1,0 +1,1 @@
+"""Finds the credentials that have leaked into transcripts."""
