@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import EXIT_FAILED, Group
 from recover_fast.cli.options import Command, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
@@ -18,9 +18,16 @@ if TYPE_CHECKING:
 
 _TOOLS = {"claude-globals": "claude", "cursor-chat-sqlite": "cursor", "cline-vscode": "cline"}
 
+
+def _days(typed: str) -> float:
+    from recover_fast.cli.values import parse_age
+
+    return parse_age(typed)
+
+
 _apply = click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
 _older_than = click.option(
-    "--older-than", type=float, metavar="DAYS", help="Delete what is this old. [default: 15]"
+    "--older-than", type=_days, metavar="DAYS", help="Delete what is this old. [default: 15]"
 )
 
 
@@ -31,7 +38,7 @@ def _on_vault(command: Command) -> Command:
 def _with_clients(command: Command) -> Command:
     """Adds `--client`, and passes the command `clients: list[Client]`."""
 
-    @click.option("--client", "--tool", "names", metavar="NAME", multiple=True, help="Only this.")
+    @click.option("--client", "--tool", "names", metavar="NAME", multiple=True, help="Only this client.")
     @functools.wraps(command)
     def run(names: tuple[str, ...], **options: Any) -> None:
         from recover_fast.cli.values import parse_filters
@@ -50,7 +57,7 @@ def _again(clients: "list[Client]", out: Output, **options: object) -> list[str]
 
 
 def _word(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:.9f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
 
 
 def _finish(ok: bool) -> None:
@@ -58,7 +65,7 @@ def _finish(ok: bool) -> None:
         raise click.exceptions.Exit(EXIT_FAILED)
 
 
-@click.group()
+@click.group(cls=Group)
 def archive() -> None:
     """Keep every session in a compact vault, and free the disk.
 
@@ -76,7 +83,7 @@ def archive() -> None:
 @click.option("--force", is_flag=True, help="Replace the file if there is one.")
 @_on_vault
 def init(output: str | None, dry_run: bool, force: bool, settings: "Settings", out: Output) -> None:
-    """Write a config for the clients on this machine. The archive also works with none.
+    """Write a config for the clients on this machine. `archive` also works with none.
 
     \b
         recover-fast archive init --vault /mnt/backup/sessions
@@ -88,13 +95,14 @@ def init(output: str | None, dry_run: bool, force: bool, settings: "Settings", o
     if not dry_run:
         can_ask = out.is_terminal and sys.stdin.isatty() and not out.as_json
         if not force and can_ask and os.path.lexists(config.path):
+            out.end_progress()
             force = click.confirm(f"Replace {config.path!r}?")
         config = init_archive(output, replace=force, settings=settings)
     show_config(config, ["--config", output] if output else [], out)
 
 
 @archive.command()
-@click.option("--older-than", type=float, metavar="DAYS", help="Only sessions this old.")
+@click.option("--older-than", type=_days, metavar="DAYS", help="Only sessions this old.")
 @click.option(
     "--format", type=click.Choice(["store", "jsonl"]), help="jsonl adds a view for grep and jq."
 )

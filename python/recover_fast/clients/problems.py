@@ -107,6 +107,18 @@ LONE_SURROGATE = error(
     "The API may refuse every prompt as invalid JSON: some text was cut in the middle of an emoji.",
     "Replace each lone half with U+FFFD.",
 )
+REFORMATTED = error(
+    "reformatted",
+    "The client cannot read it: its JSON was indented or made into an array. "
+    "`jq -c 'arrays[], objects' FILE` prints it as it was, one record a line.",
+    None,
+)
+UTF_16 = error(
+    "utf-16",
+    "The client cannot read it: it was saved as UTF-16. "
+    "`iconv -f utf-16 -t utf-8 FILE` prints it as it was.",
+    None,
+)
 BOM = notice(
     "bom",
     "An editor put a byte-order mark before the first record. The client copes with it.",

@@ -34,6 +34,13 @@ E = TypeVar("E", bound=Struct)
 APPROVED = {"human_reviewed": True, "share_approved": True}
 
 _Steps = Annotated[tuple[str, ...], Meta(max_length=terms.MOST_STEPS)]
+_SLIPS = {
+    r",?\s*[]}]": "a value is missing, or a comma follows the last one",
+    r"//|/\*|#": "JSON has no comments, but a key that starts with _ is ignored",
+    "```": "the Markdown fence must go",
+    "['“”‘’]": "text must be in straight double quotes",
+    "True|False|None": "true, false and null are written so",
+}
 _CHOICES = {
     "content_project": ContentProject,
     "mapping_status": MappingStatus,
@@ -158,8 +165,13 @@ def _decoded(data: bytes) -> Any:
     """People write this file, and only the standard parser names a line or sees a repeated key."""
     if not data.strip():
         raise ValueError("it is empty")
-    with contextlib.suppress(UnicodeDecodeError, RecursionError):
-        json.loads(data, object_pairs_hook=_refuse_repeats, parse_int=len)
+    try:
+        with contextlib.suppress(UnicodeDecodeError, RecursionError):
+            json.loads(data, object_pairs_hook=_refuse_repeats, parse_int=len)
+    except json.JSONDecodeError as error:
+        rest = error.doc[error.pos : error.pos + 80]
+        cause = next((cause for sign, cause in _SLIPS.items() if re.match(sign, rest)), error.msg)
+        raise ValueError(f"{cause}: line {error.lineno} column {error.colno}") from error
     return load_json(data)
 
 
