@@ -1,9 +1,10 @@
 # Needs Python 3.11 or later, Rust and make. Everything is installed under .venv.
 PYTHON ?= python3
+FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: demo test test-clients lint bench bench-quick test-neon
+.PHONY: fuzz fuzz-quick demo test test-clients lint bench bench-quick test-neon
 
 demo: .venv/built
 	$(BIN)/recover-fast demo
@@ -31,6 +32,14 @@ bench: .venv/built .venv/has-test .venv/has-bench
 bench-quick: .venv/built .venv/has-test .venv/has-bench
 	$(BIN)/pytest benches
 	$(BIN)/python -m benches scan --scale 0.05 --runs 3
+
+# Needs cargo-fuzz and a C++ compiler. FUZZ_TARGETS chooses among the targets; see docs/testing.md.
+fuzz: .venv/built .venv/has-test .venv/has-fuzz
+	$(BIN)/python -m fuzz run --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+fuzz-quick: .venv/built .venv/has-test
+	cargo test --locked --package recover-fast-fuzz --lib
+	$(BIN)/python -m fuzz quick
 
 # The Rust tests on an emulated ARM processor. See docs/architecture.md for what this needs.
 test-neon:

@@ -1,0 +1,82 @@
+"""Runs a target under libFuzzer until it has had its share of the processor."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from fuzz import PROJECT, RUST_TARGETS
+
+_LONGEST_SEED = 4096
+_SECONDS_FOR_ONE_INPUT = 120
+_MOST_RESTARTS = 200
+_JSON_WORDS = (
+    *(r"{\"", r"\":", r"\":{", r"\":[", r"\",\"", "}{", "true", "false", "null", "-0.1e+2"),
+    *(r"\\\"", r"\\\\", r"\\u0069", r"\\ud83d", r"\\ude00", r"\xf0\x9f\x9b\x92", r"\xef\xbb\xbf"),
+    *(r"\x0d\x0a", r"\"id\":", r"\"type\":", r"\"items\":[{", r"\"inner\":{"),
+    *(r"\"exactly_16_bytes\":", r"\"a_key_longer_than_sixteen_bytes\":"),
+)
+
+
+def build_rust(folder: Path) -> Path:
+    """Gives the folder of the programs. AddressSanitizer is not stable, hence the bootstrap."""
+    settings = {
+        "RUSTC_BOOTSTRAP": "1",
+        "CARGO_PROFILE_RELEASE_LTO": "false",
+        "CARGO_PROFILE_RELEASE_STRIP": "false",
+    }
+    command = ["cargo", "fuzz", "build", "--fuzz-dir", "rust/fuzz", "--target-dir", str(folder)]
+    subprocess.run(command, cwd=PROJECT, env=os.environ | settings, check=True)
+    return next(folder.glob("*/release/walker")).parent
+
+
+def run(target: str, seconds: float, folder: Path, programs: Path | None) -> tuple[str, bool]:
+    """A line for the summary, and whether all was well. A finding does not end the run."""
+    corpus, findings, log = folder / "corpus", folder / "findings", folder / "log.txt"
+    for each in (corpus, findings):
+        each.mkdir(parents=True, exist_ok=True)
+    if target in RUST_TARGETS:
+        command = [f"{programs}/{target}", *_prepare_rust(corpus, folder / "words.dict")]
+    else:
+        command = [sys.executable, "-m", "fuzz.worker", target, str(findings), "-len_control=0"]
+    command += [str(corpus), f"-artifact_prefix={findings}/", f"-timeout={_SECONDS_FOR_ONE_INPUT}"]
+
+    used, stops = 0.0, 0
+    with log.open("w") as output:
+        while used < seconds and stops < _MOST_RESTARTS:
+            # libFuzzer counts time by the clock, so on a busy machine it takes several rounds.
+            limit = f"-max_total_time={int(max(seconds - used, seconds / 10)) + 1}"
+            spent, failed = _round([*command, limit, "-print_final_stats=1"], output)
+            used, stops = used + spent, stops + failed
+    counts = re.findall(rb"number_of_executed_units: (\d+)", log.read_bytes())
+    found = sum(path.suffix != ".txt" for path in findings.iterdir())
+    line = f"{target}: {used:.0f} CPU seconds, {sum(map(int, counts))} executions, {found} findings"
+    line += f" in {findings}" if found else ""
+    line += f", stopped {stops} times (see {log})" if stops else ""
+    return line, not (found or stops)
+
+
+def _round(command: list[str], output) -> tuple[float, bool]:
+    before = os.times()
+    with tempfile.TemporaryDirectory() as scratch:  # A crash would leave its files behind.
+        done = subprocess.run(
+            command,
+            cwd=PROJECT,
+            env=os.environ | {"TMPDIR": scratch},
+            stdout=output,
+            stderr=output,
+        )
+    after = os.times()
+    spent = after.children_user + after.children_system
+    return spent - before.children_user - before.children_system, done.returncode != 0
+
+
+def _prepare_rust(corpus: Path, dictionary: Path) -> list[str]:
+    """Seeds the corpus from the fixtures, and gives libFuzzer's options."""
+    for number, path in enumerate(sorted((PROJECT / "fixtures").rglob("*.jsonl"))):
+        choices = bytes((number * step) % 256 for step in (37, 59, 83, 101))
+        (corpus / f"seed-{number}").write_bytes((choices + path.read_bytes())[:_LONGEST_SEED])
+    dictionary.write_text("".join(f'"{word}"\n' for word in _JSON_WORDS))
+    return [f"-dict={dictionary}", f"-max_len={4 * _LONGEST_SEED}"]
