@@ -40,7 +40,7 @@ def verify_archive(*, settings: Settings | None = None) -> Verified:
                 damaged.append(Damaged(key, number, is_current, files, healable))
     problems = _index_problems(vault)
     if shaky:
-        problems.append(f"{plural(len(shaky), 'file')} can still be read, but from a damaged pack.")
+        problems.append(f"{plural(len(shaky), 'file')} can still be read, but from a damaged file.")
     return Verified(
         ok=not (damaged or problems),
         vault=vault.folder,

@@ -1,10 +1,13 @@
 """The top-level command: help in sections, and the one place where errors become exit codes."""
 
+import contextlib
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
 import click
 
+from recover_fast.cli.options import config_option, home_option, json_option
 from recover_fast.cli.output import Output
 from recover_fast.errors import RecoverFastError
 
@@ -13,7 +16,33 @@ EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
 
 
-class App(click.Group):
+class Group(click.Group):
+    """Any command that has commands under it."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            from recover_fast.cli.guessing import unknown_command
+
+            raise unknown_command(args[0], ctx)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and ctx.resilient_parsing:
+            from recover_fast.cli.completing import add_offers
+
+            add_offers(command)
+        elif not isinstance(command, click.Group):
+            rest = [*_leading_options(ctx.find_root().params), *rest]
+        return name, command, rest
+
+
+def _leading_options(given: dict[str, Any]) -> list[str]:
+    """`recover-fast --home DIR list` means `recover-fast list --home DIR`."""
+    valued = [f"--{name}={given[name]}" for name in ("home", "config") if given[name] is not None]
+    return valued + ["--json"] * given["as_json"]
+
+
+class App(Group):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._sections: dict[str, dict[str, str]] = {}
@@ -30,47 +59,64 @@ class App(click.Group):
         places = (section[cmd_name] for section in self._sections.values() if cmd_name in section)
         return next(map(_load, places), None)
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in (names := self.list_commands(ctx)):
-            # Click suggests near misses from among the commands that it holds.
-            self.commands = {name: c for name in names if (c := self.get_command(ctx, name))}
-        return super().resolve_command(ctx, args)
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in self._sections.items():
             commands = list(map(_load, section.values()))
             with formatter.section(title):
-                formatter.write_dl([(f"{c.name:<9}", c.get_short_help_str(66)) for c in commands])
+                formatter.write_dl([(f"{c.name:<10}", c.get_short_help_str(64)) for c in commands])
                 example = (commands[0].help or "").strip().splitlines()[-1].strip()
                 formatter.write_text(f"Example: {example}")
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Known this early so that a usage error, too, is a document when one was asked for.
         ctx.obj = Output(as_json="--json" in args)
-        return super().parse_args(ctx, args)
+        if ctx.resilient_parsing:
+            from recover_fast.cli.completing import add_offers
+
+            add_offers(self)
+        with _exit_codes(ctx):
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        out: Output = ctx.obj
-        try:
+        with _exit_codes(ctx):
             return super().invoke(ctx)
-        except click.UsageError as error:
-            if not out.as_json:
-                raise
-            command = (error.ctx or ctx).command_path
-            out.error(RecoverFastError("usage", error.format_message(), f"See `{command} --help`."))
-        except RecoverFastError as error:
-            out.error(error)
-        except BrokenPipeError:
-            out.abandon()
-            ctx.exit(0)
-        except OSError as error:
-            out.error(RecoverFastError.from_os_error(error))
-        except (KeyboardInterrupt, click.Abort):
-            out.error(RecoverFastError("interrupted", "Interrupted.", "Run it again to finish."))
-            ctx.exit(EXIT_INTERRUPTED)
-        raise click.exceptions.Exit(EXIT_REFUSED)
+
+
+@contextlib.contextmanager
+def _exit_codes(ctx: click.Context) -> Iterator[None]:
+    out: Output = ctx.obj
+    try:
+        with _guessing_options():
+            yield
+        return
+    except click.UsageError as error:
+        if not out.as_json:
+            raise
+        command = (error.ctx or ctx).command_path
+        out.error(RecoverFastError("usage", error.format_message(), f"See `{command} --help`."))
+    except RecoverFastError as error:
+        out.error(error)
+    except BrokenPipeError:
+        out.abandon()
+        ctx.exit(0)
+    except OSError as error:
+        out.error(RecoverFastError.from_os_error(error))
+    except (KeyboardInterrupt, click.Abort):
+        out.error(RecoverFastError("interrupted", "Interrupted.", "Run it again to finish."))
+        ctx.exit(EXIT_INTERRUPTED)
+    finally:
+        out.end_progress()
+    raise click.exceptions.Exit(EXIT_REFUSED)
+
+
+@contextlib.contextmanager
+def _guessing_options() -> Iterator[None]:
+    try:
+        yield
+    except click.NoSuchOption as error:
+        from recover_fast.cli.guessing import unknown_option
+
+        raise unknown_option(error) from None
 
 
 def _load(place: str) -> click.Command:
@@ -87,7 +133,15 @@ def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None
         ctx.exit()
 
 
-@click.group(cls=App, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=App,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND] [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@json_option
+@home_option
+@config_option
 @click.option(
     "--version",
     is_flag=True,
@@ -96,5 +150,14 @@ def _print_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None
     callback=_print_version,
     help="Show the version and exit.",
 )
-def main() -> None:
-    """Get back, mend, move and keep your AI coding sessions. Offline."""
+@click.pass_context
+def main(ctx: click.Context, /, **options: Any) -> None:
+    """Get back, mend, move and keep your AI coding sessions. Offline.
+
+    With no command, says what it finds here and what is most worth doing.
+    """
+    if ctx.invoked_subcommand is not None:
+        return
+    from recover_fast.cli.start import overview
+
+    overview(**options)

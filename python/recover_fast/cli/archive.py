@@ -38,7 +38,9 @@ def _on_vault(command: Command) -> Command:
 def _with_clients(command: Command) -> Command:
     """Adds `--client`, and passes the command `clients: list[Client]`."""
 
-    @click.option("--client", "--tool", "names", metavar="NAME", multiple=True, help="Only this client.")
+    @click.option(
+        "--client", "--tool", "names", metavar="NAME", multiple=True, help="Only this client."
+    )
     @functools.wraps(command)
     def run(names: tuple[str, ...], **options: Any) -> None:
         from recover_fast.cli.values import parse_filters
@@ -91,6 +93,8 @@ def init(output: str | None, dry_run: bool, force: bool, settings: "Settings", o
     from recover_fast.archiving.configuring import init_archive
     from recover_fast.cli.views.archive import show_config
 
+    if output == "-":
+        output, dry_run = None, True
     config = init_archive(output, dry_run=True, settings=settings)
     if not dry_run:
         can_ask = out.is_terminal and sys.stdin.isatty() and not out.as_json

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from recover_fast.cli.app import Group
 from recover_fast.cli.options import Command
 from recover_fast.cli.output import Output
 from recover_fast.cli.projects import in_project
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def with_consent(command: Command) -> Command:
-    """Adds the options of a command that copies conversations for another agent."""
+    """Adds the options of a command that copies sessions for another agent."""
     yes = click.option("--yes", is_flag=True, help="Agree to an exact copy, secrets and all.")
     redact = click.option(
         "--redact/--no-redact", default=True, help="Mask secrets in the Markdown. On by default."
@@ -21,9 +22,9 @@ def with_consent(command: Command) -> Command:
     return redact(yes(command))
 
 
-@click.group()
+@click.group(cls=Group)
 def context() -> None:
-    """Pack several conversations for an agent, and search them.
+    """Pack several sessions for an agent, and search them.
 
     \b
         recover-fast context list
@@ -33,7 +34,7 @@ def context() -> None:
 @context.command("list")
 @in_project
 def list_(folder: str, settings: "Settings", out: Output) -> None:
-    """List the conversations that the pack can hold.
+    """List the sessions that a context pack can hold.
 
     \b
         recover-fast context list
@@ -45,7 +46,9 @@ def list_(folder: str, settings: "Settings", out: Output) -> None:
 
 
 @context.command()
-@click.option("--thread", "references", metavar="SESSION", multiple=True, help="Once for each.")
+@click.option(
+    "--session", "--thread", "references", metavar="SESSION", multiple=True, help="Once for each."
+)
 @with_consent
 @in_project
 def build(
@@ -56,10 +59,10 @@ def build(
     settings: "Settings",
     out: Output,
 ) -> None:
-    """Make the project's pack, in place of the last one.
+    """Make the project's context pack, in place of the last one.
 
     \b
-        recover-fast context build --thread c7a63e0b --thread codex:44d226cd
+        recover-fast context build --session c7a63e0b --session codex:44d226cd
     """
     from recover_fast.cli.views import handing
     from recover_fast.continuity.packing import build_context
@@ -77,7 +80,7 @@ def build(
 def search(
     words: tuple[str, ...], query: str, limit: int, folder: str, settings: "Settings", out: Output
 ) -> None:
-    """Find the pack's most relevant messages, and put them in a file.
+    """Put the context pack's most relevant messages in a file.
 
     \b
         recover-fast context search --query "cart total"
@@ -92,7 +95,7 @@ def search(
 @context.command()
 @in_project
 def path(folder: str, settings: "Settings", out: Output) -> None:
-    """Print the pack's entry point, to mention to an agent.
+    """Print the context pack's entry point, to mention to an agent.
 
     \b
         recover-fast context path
@@ -105,10 +108,12 @@ def path(folder: str, settings: "Settings", out: Output) -> None:
 
 
 @context.command()
-@click.option("--yes", "--apply", "apply", is_flag=True, help="Do it. Without this, only show it.")
+@click.option(
+    "--yes", "--apply", "apply", is_flag=True, help="Do it. Without this, only show the plan."
+)
 @in_project
 def delete(apply: bool, folder: str, settings: "Settings", out: Output) -> None:
-    """Delete the pack. Sessions are not touched.
+    """Delete the context pack. Sessions are not touched.
 
     \b
         recover-fast context delete --yes

@@ -1,6 +1,8 @@
 """Commands that move a session to another client or machine."""
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +19,7 @@ _TARGETS = "claude-code, codex, opencode, gemini-cli or copilot"
 
 def _writing_options(command: Command) -> Command:
     options = (
-        click.option("--redact", is_flag=True, help="Mask keys and passwords; leave out images."),
+        click.option("--redact", is_flag=True, help="Mask secrets, and leave out images."),
         click.option(
             "-f", "--overwrite", is_flag=True, help="Replace an earlier copy; back it up."
         ),
@@ -52,7 +54,7 @@ def _target_options(command: Command) -> Command:
 @with_settings
 @with_vault
 def migrate(reference: str, opens: bool, settings: "Settings", out: Output, **options: Any) -> None:
-    """Copy a session into another agent, to resume it there.
+    """Copy a session into another client, to resume it there.
 
     Claude Code and Codex default to each other. The original is only read, and no permission,
     system prompt, account or model setting is carried.
@@ -75,12 +77,19 @@ def migrate(reference: str, opens: bool, settings: "Settings", out: Output, **op
 def pack(reference: str, file: str, settings: "Settings", out: Output, **options: bool) -> None:
     """Put a session in one checksummed file, for another machine.
 
+    With - as FILE it goes to standard output, to be piped into `unpack -` over ssh.
+
     \b
         recover-fast pack c7a63e0b cart.pack.json
     """
     from recover_fast import migrating
     from recover_fast.cli.views.migrate import show_packed
 
+    if file == "-":
+        if out.is_terminal or out.as_json or options["overwrite"]:
+            raise click.UsageError("- is for a pipe, without --json or --overwrite. Name a file.")
+        out.stream(migrating.pack_stream(reference, redact=options["redact"], settings=settings))
+        return
     packed = migrating.pack(reference, file, settings=settings, **options)
     if out.as_json:
         out.document(packed)
@@ -94,16 +103,32 @@ def pack(reference: str, file: str, settings: "Settings", out: Output, **options
 @with_output()
 @with_settings
 def unpack(file: str, opens: bool, settings: "Settings", out: Output, **options: Any) -> None:
-    """Turn a pack into a session that an agent can resume.
+    """Turn a pack into a session that a client can resume.
 
-    By default it goes into the client that it came from.
+    By default it goes into the client that it came from. With - as FILE it reads standard input.
 
     \b
         recover-fast unpack cart.pack.json --to codex --cwd ~/src/shop
     """
     from recover_fast import migrating
 
+    if file == "-":
+        from recover_fast.system.own_files import Scratch
+
+        if sys.stdin.isatty() or opens:
+            raise click.UsageError("- is for a pipe, without --open. Name a file.")
+        scratch = Scratch()  # A pack is read twice: to check it, then to write from it.
+        scratch.write("standard input", _standard_input())
+        file = os.path.join(scratch.path, "standard input")
     _finish(migrating.unpack, file, options, opens, settings, out)
+
+
+def _standard_input() -> Iterator[bytes]:
+    from recover_fast.system import odometer
+
+    while chunk := os.read(sys.stdin.fileno(), 1 << 20):
+        odometer.add(len(chunk))
+        yield chunk
 
 
 def _finish(

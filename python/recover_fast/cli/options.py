@@ -10,12 +10,20 @@ from recover_fast.cli.output import Output
 
 Command = Callable[..., None]
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+home_option = click.option(
+    "--home", metavar="DIR", help="Read another home: a backup, a mounted disk."
+)
+config_option = click.option(
+    "--config", metavar="FILE", help="Use this TOML file in place of your own."
+)
+
 
 def with_output(*, json_when_piped: bool = False) -> Callable[[Command], Command]:
     """Adds `--json`, and passes the command `out: Output`."""
 
     def decorate(command: Command) -> Command:
-        @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+        @json_option
         @functools.wraps(command)
         def run(as_json: bool, **options: Any) -> None:
             out: Output = click.get_current_context().obj
@@ -33,8 +41,8 @@ def with_settings(command: Command) -> Command:
     Goes below `with_output`, so that a bad config is reported in the right form.
     """
 
-    @click.option("--home", metavar="DIR", help="Read another home: a backup, a mounted disk.")
-    @click.option("--config", metavar="FILE", help="Use this TOML file in place of your own.")
+    @home_option
+    @config_option
     @functools.wraps(command)
     def run(out: Output, home: str | None, config: str | None, **options: Any) -> None:
         from recover_fast.system.settings import Settings
@@ -58,7 +66,7 @@ def with_settings(command: Command) -> Command:
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")
 """For a command that has `with_settings`."""
 
-with_vault = click.option("--vault", metavar="DIR", help="The archive, if not the configured one.")
+with_vault = click.option("--vault", metavar="DIR", help="The vault, if not the configured one.")
 """Likewise."""
 
 

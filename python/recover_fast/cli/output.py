@@ -1,7 +1,9 @@
 """Everything that a command prints goes through `Output`."""
 
+import contextlib
 import functools
 import os
+import stat
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -36,7 +38,7 @@ class Output:
         return (os.get_terminal_size().columns if self.is_terminal else 0) or 160
 
     def progress_reporter(self) -> "ProgressBar | None":
-        if sys.stderr.isatty():
+        if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             from recover_fast.cli.progress import ProgressBar
 
             self._bar = ProgressBar()
@@ -89,14 +91,15 @@ class Output:
 
     def stream(self, chunks: Iterable[bytes]) -> None:
         """Print what the caller has made harmless, or is JSON."""
-        self._stop_progress()
+        if not stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):  # A pipe may end in a pager.
+            self.end_progress()
         with open(sys.stdout.fileno(), "wb", buffering=1 << 16, closefd=False) as stdout:
             stdout.writelines(chunks)
 
     def page(self, chunks: Iterable[str]) -> None:
         """Print text that the caller has made harmless, on a terminal through the pager."""
         if self.is_terminal:
-            self._stop_progress()
+            self.end_progress()
             # As Git does: keep colours, and leave a short text on the screen.
             os.environ.setdefault("LESS", "FRX")
             click.echo_via_pager(chunks, color=self._color)
@@ -106,11 +109,12 @@ class Output:
     def warning(self, text: str) -> None:
         if text not in self._warnings:
             self._warnings.add(text)
-            self._stop_progress()
-            if len(self._warnings) <= _WARNINGS_SHOWN:
+            if len(self._warnings) > _WARNINGS_SHOWN + 1:
+                return
+            if len(self._warnings) > _WARNINGS_SHOWN:
+                text = "and more. `recover-fast scan` names them all."
+            with self._bar.aside() if self._bar else contextlib.nullcontext():
                 click.echo(f"Warning: {printable(text)}", err=True)
-            elif len(self._warnings) == _WARNINGS_SHOWN + 1:
-                click.echo("Warning: and more. `recover-fast scan` names them all.", err=True)
 
     def error(self, error: RecoverFastError) -> None:
         if self.as_json:
@@ -118,7 +122,7 @@ class Output:
                 {"ok": False, "error": error.code, "message": error.message, "hint": error.hint}
             )
         else:
-            self._stop_progress()
+            self._hide_progress()
             lines = [*f"Error: {error.message}".split("\n"), error.hint]
             click.echo("\n".join(map(printable, lines)), err=True)
 
@@ -131,11 +135,21 @@ class Output:
             return click.style(text, fg=color, bold=bold or None)
         return text
 
-    def _stop_progress(self) -> None:
+    def resume_progress(self) -> None:
+        """Printing hides the bar. This is for long work that follows."""
         if self._bar is not None:
-            self._bar.stop()
+            self._bar.show()
+
+    def end_progress(self) -> None:
+        """Must come before anything else takes the terminal."""
+        if self._bar is not None:
+            self._bar.close()
+
+    def _hide_progress(self) -> None:
+        if self._bar is not None:
+            self._bar.hide()
 
     def _write(self, data: bytes) -> None:
-        self._stop_progress()
+        self._hide_progress()
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()

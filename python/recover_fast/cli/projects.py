@@ -1,9 +1,10 @@
-"""Commands that keep conversations with a project."""
+"""Commands that keep sessions with a project."""
 
 from typing import TYPE_CHECKING
 
 import click
 
+from recover_fast.cli.app import Group
 from recover_fast.cli.options import Command, with_output, with_settings
 from recover_fast.cli.output import Output
 
@@ -21,9 +22,9 @@ def in_project(command: Command) -> Command:
     return folder(with_output()(with_settings(command)))
 
 
-@click.group()
+@click.group(cls=Group)
 def project() -> None:
-    """Keep conversations with a project, wherever it moves.
+    """Keep sessions with a project, wherever it moves.
 
     \b
         recover-fast project status
@@ -53,7 +54,7 @@ def init(mode: str | None, folder: str, settings: "Settings", out: Output) -> No
 @click.option("--all", "everything", is_flag=True, help="List every one, the hidden ones too.")
 @in_project
 def status(everything: bool, folder: str, settings: "Settings", out: Output) -> None:
-    """List the project's conversations, and notice a move.
+    """List the project's sessions, and notice a move.
 
     \b
         recover-fast project status
@@ -68,7 +69,7 @@ def status(everything: bool, folder: str, settings: "Settings", out: Output) -> 
 @click.option("--ignored", is_flag=True, help="Also list those that you took out.")
 @in_project
 def find(ignored: bool, folder: str, settings: "Settings", out: Output) -> None:
-    """Suggest conversations that may be the project's, with the evidence.
+    """Suggest sessions that may be the project's, with the evidence.
 
     \b
         recover-fast project find
@@ -83,7 +84,7 @@ def find(ignored: bool, folder: str, settings: "Settings", out: Output) -> None:
 @_sessions
 @in_project
 def link(references: tuple[str, ...], folder: str, settings: "Settings", out: Output) -> None:
-    """Make conversations the project's, or move them from another.
+    """Make sessions the project's, or move them from another.
 
     \b
         recover-fast project link c7a63e0b
@@ -98,7 +99,7 @@ def link(references: tuple[str, ...], folder: str, settings: "Settings", out: Ou
 @_sessions
 @in_project
 def ignore(references: tuple[str, ...], folder: str, settings: "Settings", out: Output) -> None:
-    """Take conversations out of the project, until you link them.
+    """Take sessions out of the project, until you link them.
 
     \b
         recover-fast project ignore c7a63e0b
@@ -113,7 +114,7 @@ def ignore(references: tuple[str, ...], folder: str, settings: "Settings", out: 
 @_sessions
 @in_project
 def hide(references: tuple[str, ...], folder: str, settings: "Settings", out: Output) -> None:
-    """Keep conversations out of the listing. They stay linked.
+    """Keep sessions out of the listing. They stay linked.
 
     \b
         recover-fast project hide c7a63e0b
@@ -131,7 +132,7 @@ def hide(references: tuple[str, ...], folder: str, settings: "Settings", out: Ou
 def unhide(
     references: tuple[str, ...], everything: bool, folder: str, settings: "Settings", out: Output
 ) -> None:
-    """List hidden conversations again.
+    """List hidden sessions again.
 
     \b
         recover-fast project unhide --all
@@ -149,7 +150,7 @@ def unhide(
 @click.argument("label")
 @in_project
 def describe(reference: str, label: str, folder: str, settings: "Settings", out: Output) -> None:
-    """Give a conversation a label. An empty one clears it.
+    """Give a session a label. An empty one clears it.
 
     \b
         recover-fast project describe c7a63e0b "Cart totals, second try"
@@ -161,7 +162,9 @@ def describe(reference: str, label: str, folder: str, settings: "Settings", out:
 
 
 @project.command()
-@click.option("--apply", "--yes", "apply", is_flag=True, help="Do it. Without this, only show it.")
+@click.option(
+    "--apply", "--yes", "apply", is_flag=True, help="Do it. Without this, only show the plan."
+)
 @in_project
 def forget(apply: bool, folder: str, settings: "Settings", out: Output) -> None:
     """Remove all that is stored about the project. Sessions are not touched.

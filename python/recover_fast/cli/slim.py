@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("references", metavar="[SESSION]...", nargs=-1)
 @click.option("--larger-than", metavar="SIZE", help="Every session over SIZE, such as 50MB.")
-@click.option("--apply", is_flag=True, help="Do it. Without this, only show what would be saved.")
+@click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
 @with_output()
 @with_settings
 @no_cache

@@ -1,5 +1,6 @@
 """Commands for a first visit."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
@@ -12,6 +13,28 @@ from recover_fast.cli.sources import ROUTES, with_sources
 if TYPE_CHECKING:
     from recover_fast.recovery import Sources
     from recover_fast.system.settings import Settings
+
+_SHELL_SETUP = {
+    "bash": """echo 'eval "$(recover-fast completion bash)"' >> ~/.bashrc""",
+    "zsh": """echo 'eval "$(recover-fast completion zsh)"' >> ~/.zshrc""",
+    "fish": "echo 'recover-fast completion fish | source' >> ~/.config/fish/config.fish",
+}
+_ZSH_COMPLETION_SYSTEM = "(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }\n"
+
+
+@with_output()
+@with_settings
+def overview(settings: "Settings", out: Output) -> None:
+    """What runs when no command is given."""
+    from recover_fast.mending import overview
+
+    found = overview.overview(settings=settings, options=out.shared_options)
+    if out.as_json:
+        out.document(found)
+    else:
+        from recover_fast.cli.views.overview import show_overview
+
+        show_overview(found, out)
 
 
 @click.command()
@@ -90,3 +113,34 @@ def guide(route: str | None, sources: "Sources", settings: "Settings", out: Outp
         start.show_guidance(guidance, out)
     if not guidance.ok:
         raise click.exceptions.Exit(EXIT_FAILED)
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(list(_SHELL_SETUP)), required=False)
+@with_output()
+def completion(shell: str | None, out: Output) -> None:
+    """Have the Tab key complete commands, clients and session ids.
+
+    Alone, gives the line that sets it up. With a shell's name, prints that shell's script.
+
+    \b
+        recover-fast completion
+    """
+    if shell is not None:
+        from click.shell_completion import get_completion_class
+
+        kind, program = get_completion_class(shell), click.get_current_context().find_root().command
+        assert kind is not None
+        script = kind(program, {}, "recover-fast", "_RECOVER_FAST_COMPLETE").source()
+        script = _ZSH_COMPLETION_SYSTEM * (shell == "zsh") + script
+        if out.as_json:
+            out.document({"shell": shell, "script": script})
+        else:
+            out.stream([script.encode()])
+    elif out.as_json:
+        out.document({"setup": _SHELL_SETUP})
+    else:
+        own = os.path.basename(os.environ.get("SHELL", ""))
+        for name in [own] if own in _SHELL_SETUP else _SHELL_SETUP:
+            out.line(f"For {name}, run this once, then open a new terminal:")
+            out.line(f"  {_SHELL_SETUP[name]}", color="cyan")

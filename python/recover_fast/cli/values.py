@@ -11,8 +11,8 @@ from recover_fast.clients import client_named
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions.filters import Filters
-from recover_fast.system.text import did_you_mean
 from recover_fast.system import amounts
+from recover_fast.system.text import did_you_mean
 
 _DATES = ("%Y-%m-%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%Y")
 _DATES_BY_CUSTOM = ("%d-%m-%Y", "%m-%d-%Y")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 DAY_SECONDS = 86_400
 _WARNING_DAYS = 14
-_BLOATED_BYTES = 50_000_000
+BLOATED_BYTES = 50_000_000
 
 
 class Wishes(Struct, frozen=True, kw_only=True):
@@ -62,6 +62,21 @@ class Case(Struct, frozen=True):
 
     def cures(self, problem: Problem) -> bool:
         return any(each.code == problem.code for each in self.circumstances)
+
+
+class Expiry(Struct, frozen=True, gc=False):
+    """When a client's own clean-up will delete a session."""
+
+    client: str
+    last_used: float
+    """An epoch time."""
+    days: float
+    setting: str
+    """How to keep sessions for longer, in words that follow "or"."""
+
+    @property
+    def due(self) -> float:
+        return self.last_used + self.days * DAY_SECONDS
 
 
 class Mender:
@@ -108,6 +123,10 @@ class Mender:
         if session.cwd and not session.parent_id and not self.is_folder(session.cwd):
             yield problems.MISSING_PROJECT.filled(cwd=session.cwd)
 
+    def expiry(self, session: Session) -> Expiry | None:
+        """None if the client will never delete it."""
+        return None
+
     def place(self, plan: "Plan", case: Case) -> Destination:
         """Add the steps that cure the session's circumstances, or give its copy a place."""
         return Destination(case.session.id, case.session.path)
@@ -122,21 +141,22 @@ class Mender:
 
 
 def bloat(size: int, causes: Mapping[str, int]) -> Iterator[Problem]:
-    if size >= _BLOATED_BYTES:
+    if size >= BLOATED_BYTES:
         shares = sorted(((100 * part // size, name) for name, part in causes.items()), reverse=True)
         named = ", ".join(f"{name} {share}%" for share, name in shares if share >= 5)
         said = f"Of its bytes: {named}." if named else "Its bytes are mostly conversation."
         yield problems.BLOAT.filled(megabytes=size // 1_000_000, causes=said)
 
 
-def clean_up(
-    client: str, last_used: float, days: float, setting: str, *, named: bool
-) -> Iterator[Problem]:
-    """A warning if the client will soon delete a session that it last used at this epoch time."""
-    due = last_used + days * DAY_SECONDS
-    days_left = (due - time.time()) / DAY_SECONDS
+def clean_up(expiry: Expiry | None, *, named: bool) -> Iterator[Problem]:
+    """A warning if the client will soon delete a session."""
+    if expiry is None:
+        return
+    days_left = (expiry.due - time.time()) / DAY_SECONDS
     if days_left < (365 if named else _WARNING_DAYS):
-        when = (
-            f"from {datetime.fromtimestamp(due):%Y-%m-%d}" if days_left > 0 else "on its next run"
+        when = "on its next run"
+        if days_left > 0:
+            when = f"from {datetime.fromtimestamp(expiry.due):%Y-%m-%d}"
+        yield problems.CLEAN_UP.filled(
+            client=expiry.client, when=when, days=expiry.days, setting=expiry.setting
         )
-        yield problems.CLEAN_UP.filled(client=client, when=when, days=days, setting=setting)

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Client, Event, EventKind, Faults, Kind, Reading, Transcript
+from recover_fast.system import odometer
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.sqlite import Database, DatabaseChangedError, open_read_only, translate
 from recover_fast.system.times import moment
@@ -34,6 +35,7 @@ class Tally:
         if data is None:
             return None
         self.bytes += len(data)
+        odometer.add(len(data))
         record = parse(data, shape)
         if record is None:
             self.bad += 1

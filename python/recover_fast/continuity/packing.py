@@ -146,7 +146,7 @@ def damaged(path: str) -> RecoverFastError:
     return RecoverFastError(
         "CONTEXT_PACK_INVALID",
         f"{path} is damaged, has been edited, or is from a newer version.",
-        "Make the pack again with `recover-fast context build`.",
+        "Make the context pack again with `recover-fast context build`.",
     )
 
 
@@ -165,8 +165,8 @@ def _chosen(references: Sequence[str], matcher: Matcher, settings: Settings) -> 
     if not references:
         raise RecoverFastError(
             "CONTEXT_PACK_SOURCE_COUNT",
-            "A context pack needs at least one conversation.",
-            "Name each after --thread. `recover-fast context list` shows them.",
+            "A context pack needs at least one session.",
+            "Name each after --session. `recover-fast context list` shows them.",
         )
     sessions: dict[tuple[str, str], Session] = {}
     for reference in references:
@@ -175,7 +175,7 @@ def _chosen(references: Sequence[str], matcher: Matcher, settings: Settings) -> 
             raise RecoverFastError(
                 "CONTEXT_PACK_DUPLICATE_SOURCE",
                 f"{session.client}:{session.id} is named twice.",
-                "Name each conversation once.",
+                "Name each session once.",
             )
     matches = matcher.match(list(sessions.values()))
     linked = {key_of(match.session) for match in matches if match.standing is Standing.LINKED}

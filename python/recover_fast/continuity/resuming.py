@@ -59,7 +59,7 @@ def resume_command(
         raise RecoverFastError(
             "resume_unsupported",
             f"No command resumes this {session.client} session. Its client may list it.",
-            f"Open {folder} there, or go on in another agent with `recover-fast handoff`.",
+            f"Open {folder} there, or go on in another client with `recover-fast handoff`.",
         )
     warnings = []
     if placing in _FALLBACKS:

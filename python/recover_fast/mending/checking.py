@@ -12,6 +12,7 @@ from recover_fast.mending.examining import Examined, Examiner, Located
 from recover_fast.mending.fields import in_fields
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions.filters import Filters
+from recover_fast.system.files import StrPath
 from recover_fast.system.journal.entries import Journal
 from recover_fast.system.settings import Settings
 
@@ -56,7 +57,7 @@ class CheckReport(Struct, frozen=True):
 
 
 def check(
-    *sessions: str,
+    *sessions: StrPath,
     filters: Filters | None = None,
     settings: Settings | None = None,
     options: Sequence[str] = (),
@@ -66,14 +67,23 @@ def check(
     `options`, such as `--home DIR`, are added to each fix that is a `recover-fast` command.
     """
     settings = settings or Settings.load()
+    references = [os.fspath(session) for session in sessions]
+    examined = examine_each(Examiner(settings), references, filters, settings)
+    checked = [_checked(each, references, options) for each in examined]
+    return CheckReport(all(session.ok for session in checked), checked)
+
+
+def examine_each(
+    examiner: Examiner, references: Sequence[str], filters: Filters | None, settings: Settings
+) -> Iterator[Examined]:
+    """What `check` finds in each session, before it is put into words."""
     _settle(settings)
-    examiner, wishes, checked = Examiner(settings), Wishes(), []
-    for session in examiner.sessions(sessions, filters):
-        examined = examiner.examine(session, wishes, named=bool(sessions))
+    wishes = Wishes()
+    for session in examiner.sessions(references, filters):
+        examined = examiner.examine(session, wishes, named=bool(references))
         for treatment in examined.treatments:
             examined.faults.extend(in_fields(treatment, examiner.mender(session.client), settings))
-        checked.append(_checked(examined, sessions, options))
-    return CheckReport(all(session.ok for session in checked), checked)
+        yield examined
 
 
 def _settle(settings: Settings) -> None:

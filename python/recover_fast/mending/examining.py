@@ -1,7 +1,9 @@
 """Finds sessions and what is wrong with them: the work that `check` and `repair` share."""
 
+import codecs
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ from recover_fast.clients.problems import Problem
 from recover_fast.model import Client, DamageKind, Kind, Reading, Session, Transcript
 from recover_fast.sessions import archived, catalog, library
 from recover_fast.sessions.filters import Filters
+from recover_fast.system.files import read_chunks
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
@@ -43,8 +46,11 @@ class Examined(Struct, frozen=True):
 
 
 class Examiner:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: Settings, narrow: Callable[[catalog.Found], None] | None = None
+    ) -> None:
+        """`narrow` may leave files out, before all sessions are read."""
+        self._settings, self._narrow = settings, narrow
         self._menders: dict[Client, Mender] = {}
 
     def mender(self, client: Client) -> Mender:
@@ -71,6 +77,8 @@ class Examiner:
 
     def _all(self, filters: Filters | None) -> list[Session]:
         found = catalog.find(self._settings, filters.clients if filters else None)
+        if self._narrow:
+            self._narrow(found)
         transcripts: list[Transcript] = []
         for client in _SCREENED:
             paths = found.files[client]
@@ -112,6 +120,9 @@ class Examiner:
                 continue
             treatment = None
             try:
+                if resaved := _saved_in_another_form(path, reading):
+                    examined.faults.append(Located(resaved, path))
+                    continue
                 if is_wanted or path in mender.suspects:
                     treatment = mender.diagnose(path, wishes)
             except OSError as error:
@@ -142,6 +153,17 @@ class Examiner:
         if fault.problem.code == DamageKind.TORN_TAIL and (why := self.usage.of_file(fault.path)):
             return Located(problems.IN_USE.filled(reason=why), fault.path, fault.lines)
         return fault
+
+
+def _saved_in_another_form(path: str, reading: Reading) -> Problem | None:
+    """Every line of such a file looks damaged, so a repair would set all of it aside."""
+    if not (path.endswith(".jsonl") and (reading.faults or reading.lines > reading.records)):
+        return None
+    start = b"".join(read_chunks(path, 64))
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return problems.UTF_16
+    is_reformatted = re.match(rb'\s*(\[\s*\{|\{\r?\n[ \t]+")', start.removeprefix(codecs.BOM_UTF8))
+    return problems.REFORMATTED if is_reformatted else None
 
 
 def _cut_short(path: str, reading: Reading) -> Iterator[Located]:

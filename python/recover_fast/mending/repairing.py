@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from recover_fast.system.spelling import real_folder
 from recover_fast.clients import problems
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes
 from recover_fast.clients.problems import Problem, Severity
@@ -68,7 +69,7 @@ class RepairReport(Struct, frozen=True):
 
 
 def repair(
-    *sessions: str,
+    *sessions: StrPath,
     everything: bool = False,
     apply: bool = False,
     copy: bool = False,
@@ -100,7 +101,7 @@ def repair(
             "Run `recover-fast check` to see which sessions need a repair.",
         )
     changes.settle(settings)
-    surgery = _Surgery(sessions, wishes, options, settings)
+    surgery = _Surgery([os.fspath(s) for s in sessions], wishes, options, settings)
     results = surgery.plan_all(filters)
     change = None
     if surgery.plan and (apply or copy):
@@ -120,7 +121,7 @@ def repair(
 
 
 def _project_folder(path: StrPath) -> str:
-    folder = os.path.realpath(os.path.expanduser(path))
+    folder = real_folder(os.path.expanduser(path))
     if not os.path.isdir(folder):
         raise RecoverFastError(
             "path_not_found",

@@ -1,16 +1,17 @@
 """Moves a session to another client, or through one portable file to another machine."""
 
 import os
+from collections.abc import Iterator
 
 from msgspec import structs
 
 from recover_fast.clients.writing import Tally
 from recover_fast.migrating.launching import run_importer as run_importer
 from recover_fast.migrating.moving import Migration as Migration
-from recover_fast.migrating.moving import Options, counts, move
+from recover_fast.migrating.moving import Options, counts, move, peek_at_prompt
 from recover_fast.migrating.packing import Packed as Packed
 from recover_fast.migrating.packing import write_pack
-from recover_fast.migrating.packs import pack_source
+from recover_fast.migrating.packs import pack_chunks, pack_source
 from recover_fast.migrating.source import redacted, session_source
 from recover_fast.migrating.targets import counterpart_of, target_named
 from recover_fast.migrating.versions import InstalledClient as InstalledClient
@@ -72,6 +73,15 @@ def pack(
         warnings=warnings,
         **counts(tally),
     )
+
+
+def pack_stream(
+    session: Session | StrPath, *, redact: bool = False, settings: Settings | None = None
+) -> Iterator[bytes]:
+    """The bytes that `pack` would write. `unpack` refuses a stream that was cut short."""
+    source, tally = session_source(session, settings or Settings.load()), Tally()
+    source = redacted(source) if redact else source
+    return iter(pack_chunks(source, peek_at_prompt(source, source.events(tally))[1], tally))
 
 
 def unpack(

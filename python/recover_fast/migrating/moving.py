@@ -192,6 +192,11 @@ def _is_said(event: Event) -> bool:
     return bool(event.text.strip() or event.images or event.kind is EventKind.TOOL_CALL)
 
 
+def destination(client: Client, settings: Settings) -> str:
+    """The folder that a session for `client` is written under, unless another is given."""
+    return _folder(target_class(client), None, settings)
+
+
 def _folder(kind: type[Target], output: StrPath | None, settings: Settings) -> str:
     if output is not None:
         folder = os.path.expanduser(os.fspath(output))
@@ -199,7 +204,7 @@ def _folder(kind: type[Target], output: StrPath | None, settings: Settings) -> s
         folder = settings.home.folder(kind.default_folder, kind.folder_variable)
     else:
         folder = os.path.join(Home.current().own_state(), "exports")
-    if not folder or (os.path.lexists(folder) and not os.path.isdir(folder)):
+    if folder in ("", "-") or (os.path.lexists(folder) and not os.path.isdir(folder)):
         raise RecoverFastError(
             "output_invalid", f"{folder!r} is not a folder.", "Give --output a folder."
         )

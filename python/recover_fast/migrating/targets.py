@@ -6,6 +6,7 @@ from recover_fast.clients import client_named
 from recover_fast.clients.writing import Target
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
+from recover_fast.system.text import did_you_mean
 
 _WRITERS = {
     Client.CLAUDE_CODE: ("claude_code", "ClaudeCodeTarget"),
@@ -14,6 +15,7 @@ _WRITERS = {
     Client.GEMINI_CLI: ("gemini_cli", "GeminiCliTarget"),
     Client.COPILOT: ("copilot", "CopilotTarget"),
 }
+TARGETS = tuple(_WRITERS)
 _COUNTERPARTS = {Client.CLAUDE_CODE: Client.CODEX, Client.CODEX: Client.CLAUDE_CODE}
 _CHOICES = f"Give --to one of {', '.join(_WRITERS)}."
 
@@ -29,10 +31,10 @@ def target_class(client: Client) -> type[Target]:
 def target_named(name: str) -> Client:
     client = client_named(name)
     if client is None or client not in _WRITERS:
-        problem = (
-            f"{client} has no way to take in a session" if client else f"{name!r} is no client"
-        )
-        raise RecoverFastError("target_not_supported", f"{problem}.", _CHOICES)
+        problem = f"{client} has no way to take in a session."
+        if client is None:
+            problem = f"{name!r} is not a client.{did_you_mean(name, _WRITERS)}"
+        raise RecoverFastError("target_not_supported", problem, _CHOICES)
     return client
 
 

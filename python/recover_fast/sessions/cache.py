@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from recover_fast.clients.base import Adapter, PlainLogAdapter
-from recover_fast.model import Stamp, Transcript
+from recover_fast.model import Client, Stamp, Transcript
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_regular
 from recover_fast.system.limits import GIB
@@ -47,8 +47,7 @@ def describe_cached(
     if settings.cache_folder is None:
         _describe(adapter, paths, settings, receive)
         return
-    key = os.fsencode(repr((VERSION, Transcript.__struct_fields__, settings.limits, scope)))
-    file = os.path.join(settings.cache_folder, "scans", f"{adapter.client}-{zlib.crc32(key):08x}")
+    file, key = _place(settings.cache_folder, adapter.client, scope, settings)
     fresh = _Header(key, time.time_ns(), {})
     frames: list[bytes] = []
     if not isinstance(adapter, PlainLogAdapter):
@@ -72,6 +71,18 @@ def describe_cached(
         keep(reused)
     _describe(adapter, paths, settings, keep)
     _save(file, fresh, frames)
+
+
+def remembered(client: Client, scope: str, settings: Settings) -> list[Transcript]:
+    """What the last run found, whether or not it still holds."""
+    folder = settings.cache_folder
+    stored = _load(*_place(folder, client, scope, settings)) if folder else None
+    return stored[1] if stored else []
+
+
+def _place(folder: str, client: Client, scope: str, settings: Settings) -> tuple[str, bytes]:
+    key = os.fsencode(repr((VERSION, Transcript.__struct_fields__, settings.limits, scope)))
+    return os.path.join(folder, "scans", f"{client}-{zlib.crc32(key):08x}"), key
 
 
 def _describe(

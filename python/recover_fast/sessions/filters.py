@@ -4,18 +4,22 @@ import os
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from recover_fast.system.spelling import real_folder
 from recover_fast.clients import client_named
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import folder_key, is_windows_path
+from recover_fast.system.text import did_you_mean
 
 
 def _client(name: str) -> Client:
     if client := client_named(name):
         return client
     raise RecoverFastError(
-        "client_unknown", f"{name!r} is not a client.", f"Give one of {', '.join(Client)}."
+        "client_unknown",
+        f"{name!r} is not a client.{did_you_mean(name, Client)}",
+        f"Give one of {', '.join(Client)}.",
     )
 
 
@@ -39,13 +43,13 @@ class Filters:
         self.project = None if project is None else os.path.expanduser(project)
         if (typed := self.project) is not None:
             # As typed too, since it may be a path of another machine or operating system.
-            spellings = (typed, os.path.abspath(typed), os.path.realpath(typed))
+            spellings = (typed, os.path.abspath(typed), real_folder(typed))
             self._follow(tuple(map(folder_key, spellings)), typed)
 
     def _follow(self, present: tuple[str, ...], typed: str) -> None:
         from recover_fast.sessions.projects.history import History
 
-        folder = typed if is_windows_path(typed) else os.path.realpath(typed)
+        folder = typed if is_windows_path(typed) else real_folder(typed)
         self._history = History(folder)
         self._decisions = self._history.decisions(folder)
         self._present, self._is_gone = present, not os.path.isdir(folder)

@@ -10,7 +10,9 @@ from recover_fast.clients import ADAPTERS, client_named
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.sessions import archived, catalog
+from recover_fast.system.files import StrPath
 from recover_fast.system.settings import Settings
+from recover_fast.system.text import did_you_mean
 
 _SHORT_ID = 8
 _CANDIDATES_SHOWN = 10
@@ -93,14 +95,14 @@ class Reference:
         return self.fits(session.id) and self.client in (None, session.client)
 
 
-def resolve(reference: str, settings: Settings, *, vault: bool = False) -> Session:
+def resolve(reference: StrPath, settings: Settings, *, vault: bool = False) -> Session:
     """The session with this id, unique start or end of an id, `CLIENT:ID`, or transcript path.
 
     One that is only in the vault is refused, unless the caller only reads and says so by `vault`.
     """
     held: list[str] = []
     try:
-        session = _resolve(reference, replace(settings, on_warning=held.append))
+        session = _resolve(os.fspath(reference), replace(settings, on_warning=held.append))
     except RecoverFastError:
         # Other files' troubles matter only if they may be why the session was not found.
         for warning in held:
@@ -137,10 +139,15 @@ def short_ids(shown: Sequence[Session], everything: Iterable[Session]) -> list[s
 
 
 def short_ids_among(shown: Sequence[Session], every_id: Iterable[str]) -> list[str]:
+    return list(map(short_namer(every_id), shown))
+
+
+def short_namer(every_id: Iterable[str]) -> Callable[[Session], str]:
+    """Gives a session a short reference that fits no other of these ids."""
     ids = list(map(str.lower, every_id))
     uses = Counter(ids)
     short = shortest_ends(ids)
-    return [f"{s.client}:{s.id}" if uses[s.id.lower()] > 1 else short(s.id) for s in shown]
+    return lambda s: f"{s.client}:{s.id}" if uses[s.id.lower()] > 1 else short(s.id)
 
 
 def shortest_ends(ids: Collection[str]) -> Callable[[str], str]:
@@ -161,19 +168,30 @@ def _sessions_at(path: str, settings: Settings) -> list[Session]:
     if not sessions:
         raise RecoverFastError(
             "not_a_transcript",
-            f"{path} holds no conversation of a client that recover-fast reads.",
+            f"{path} holds no session of a client that recover-fast reads.",
             "Run `recover-fast scan` on it to see how it reads.",
         )
     return sessions
 
 
+def _not_found(reference: str) -> RecoverFastError:
+    name, _, rest = reference.partition(":")
+    message = f"No session has an id that starts or ends with {reference!r}, and it is not a file."
+    hint = "Run `recover-fast list --all` to see the ids."
+    if os.path.isdir(reference):
+        message = f"{reference} is a folder. A session is named by its id or its transcript's path."
+        hint = (
+            "For a project's sessions use `--project DIR`, for a copy of a home `--home DIR`, "
+            "and for the transcripts under any folder `recover-fast scan DIR`."
+        )
+    elif rest and not client_named(name) and (question := did_you_mean(name, Client)):
+        message = f"{name!r} is not a client.{question}"
+    return RecoverFastError("session_not_found", message, hint)
+
+
 def _only(sessions: list[Session], reference: str) -> Session:
     if not sessions:
-        raise RecoverFastError(
-            "session_not_found",
-            f"No session has an id that starts or ends with {reference!r}, and it is not a file.",
-            "Run `recover-fast list --all` to see the ids.",
-        )
+        raise _not_found(reference)
     if len(sessions) > 1:
         same_id = len({(s.client, s.id) for s in sessions}) < len(sessions)
         lines = [

@@ -9,6 +9,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from recover_fast.model import Stamp
+from recover_fast.system import odometer
 
 StrPath = str | os.PathLike[str]
 
@@ -71,6 +72,7 @@ def read_regular(path: StrPath, limit: int) -> Contents:
             data = file.read(stamp.size)
     finally:
         os.close(descriptor)
+    odometer.add(len(data))
     return Contents(data, stamp, stable=current_stamp(path) == stamp)
 
 
@@ -79,6 +81,7 @@ def read_chunks(path: StrPath, length: int) -> Iterator[bytes]:
     with open(os.open(path, _READ_FLAGS), "rb", buffering=0) as file:
         while length and (chunk := file.read(min(length, 1 << 20))):
             length -= len(chunk)
+            odometer.add(len(chunk))
             yield chunk
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from recover_fast import _native
 from recover_fast.model import Damage, Reading
+from recover_fast.system import odometer
 from recover_fast.system.folds import Facts
 from recover_fast.system.native import StreamRequest
 from recover_fast.system.settings import Settings
@@ -63,6 +64,7 @@ class LaidOutStream:
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int], Layout]]:
         for lines, numbers, layout in iter(self._stream.next_batch, None):
+            odometer.add(len(lines))
             yield lines, numbers, _DECODER.decode(layout)
 
     def reading(self) -> Reading:

@@ -1,6 +1,7 @@
 """The optional config file, and the settings that a run works under."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Annotated, Literal
 
@@ -11,6 +12,7 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.system.files import StrPath, read_regular
 from recover_fast.system.home import Home
 from recover_fast.system.limits import MIB, RecoveryLimits, ScanLimits
+from recover_fast.system.text import did_you_mean
 
 Progress = Callable[[int, int, int], None]
 """Called now and then with files done, files in all, and bytes read."""
@@ -74,6 +76,8 @@ class Settings(Struct, frozen=True):
     """Whether the sessions in `vault` count among those of `home`."""
     archive: ArchiveSettings = ArchiveSettings()
     prune_days: float = _PRUNE_DAYS
+    checkpoint: Callable[[], None] | None = None
+    """Called between the batches of a session's records. An exception from it stops the read."""
 
     def warn(self, warning: str) -> None:
         if self.on_warning:
@@ -161,13 +165,27 @@ def _other_home(path: str) -> Home:
 
 
 def _read_config(path: str) -> _ConfigFile:
+    from recover_fast.system.config_text import config_values
+
     try:
-        text = read_regular(os.path.realpath(path), MIB).data.decode("utf-8-sig")
-        return msgspec.toml.decode(text, type=_ConfigFile)
+        values = config_values(read_regular(os.path.realpath(path), MIB).data)
+        return msgspec.convert(values, _ConfigFile)
     except (OSError, ValueError, RecursionError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise RecoverFastError(
             "config_invalid",
-            f"Cannot use the config file {path}: {reason}.",
+            f"Cannot use the config file {path}: {reason}.{_key_meant(str(error))}",
             "Correct it, or remove it to use the defaults.",
         ) from error
+
+
+def _key_meant(complaint: str) -> str:
+    """For a key that is misspelt, or in the wrong table."""
+    unknown = re.search(r"unknown field `(.*?)`(?: - at `\$\.(\w+)`)?", complaint)
+    if not unknown:
+        return ""
+    word, table = unknown[1].lower().replace("-", "_"), unknown[2]
+    tables = {f.name: f.type.__struct_fields__ for f in msgspec.structs.fields(_ConfigFile)}
+    if homes := [f"{word} under [{name}]" for name, keys in tables.items() if word in keys]:
+        return f" Did you mean {' or '.join(homes)}?"
+    return did_you_mean(word, tables[table] if table else tables)

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from recover_fast import _native
 from recover_fast.model import Stamp
-from recover_fast.system import writer
+from recover_fast.system import odometer, writer
 from recover_fast.system.settings import Progress
 
 
@@ -85,7 +85,9 @@ class Store:
     def read(self, sha256: str) -> Iterator[bytes]:
         """The content in pieces. Raises OSError at the latest in place of ending, if damaged."""
         with self._naming_folder():
-            yield from iter(self._store.open(sha256).next_piece, None)
+            for piece in iter(self._store.open(sha256).next_piece, None):
+                odometer.add(len(piece))
+                yield piece
 
     def keep_only(self, hashes: Sequence[str]) -> None:
         """Free the space of all other contents. Nobody else may be using the store."""

@@ -1,10 +1,12 @@
 """Values as people read them, on a terminal or in a document."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 # C0 and C1 controls drive a terminal, and bidirectional overrides reorder what it shows.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
 _SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
 
 
@@ -31,6 +33,16 @@ def printable(text: str) -> str:
     return harmless(text).replace("\n", " ").replace("\t", " ")
 
 
+def without_colours(text: str) -> str:
+    """Less the codes with which a tool coloured its output for a terminal."""
+    return re.sub(_COLOUR_CODE, "", text) if "\x1b" in text else text
+
+
+def folder_name(path: str | None) -> str:
+    """The last part of a path from any operating system."""
+    return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "-"
+
+
 def size(count: float) -> str:
     for unit in ("B", "kB", "MB", "GB"):
         if count < 999.5:
@@ -41,6 +53,16 @@ def size(count: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def did_you_mean(word: str, names: Iterable[str]) -> str:
+    """A question to follow a sentence, with its space. Empty if none of `names` is near."""
+    from difflib import get_close_matches
+
+    word, names = word.strip().lower(), list(names)
+    near = [name for name in names if len(word) > 2 and word in name]
+    near = near or get_close_matches(word, names, 1)
+    return f" Did you mean {' or '.join(near[:3])}?" if near else ""
 
 
 def local_time(time: datetime | None) -> str:

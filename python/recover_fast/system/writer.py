@@ -21,6 +21,7 @@ FOLDER_MODE = 0o700
 _WAIT_SECONDS = 5.0
 _REPLACED = ".replaced"
 _NO_SUCH_RENAME = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
+_NO_SUCH_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY)
 
 
 def can_write_here() -> bool:
@@ -40,6 +41,12 @@ def require_writing() -> None:
 def new_path(path: StrPath) -> str:
     """`path` with its parent resolved. Refuses unless the parent exists and `path` does not."""
     require_writing()
+    if os.fspath(path) == "-":
+        raise RecoverFastError(
+            "output_invalid",
+            "This cannot be written to standard output.",
+            "Give it a name in place of -.",
+        )
     parent, name = os.path.split(os.fspath(path).rstrip(os.sep) or os.sep)
     target = os.path.join(os.path.realpath(parent), name)
     if os.path.lexists(target):
@@ -88,8 +95,9 @@ class Stage:
         self._files.append(path)
 
     def sync(self) -> None:
-        for path in (*self._files, *self._folders):
-            sync_path(path)
+        for path in (*self._files, *self._folders - {self.path}):
+            sync_path(path, drain=False)
+        sync_path(self.path)
 
 
 @contextlib.contextmanager
@@ -314,12 +322,28 @@ def write_new(path: str, chunks: Iterable[bytes]) -> None:
         file.writelines(chunks)
 
 
-def sync_path(path: str) -> None:
+def sync_path(path: str, *, drain: bool = True) -> None:
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
     try:
-        os.fsync(descriptor)
+        sync(descriptor, drain=drain)
+    except OSError as error:
+        if error.errno not in _NO_SUCH_SYNC or not os.path.isdir(path):
+            raise  # Some network and FUSE file systems sync files, but not folders.
     finally:
         os.close(descriptor)
+
+
+def sync(descriptor: int, *, drain: bool = True) -> None:
+    """On macOS, `fsync` stops at the drive's cache. Draining that covers earlier syncs too."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin" and drain:
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in _NO_SUCH_SYNC:
+                raise
 
 
 def rename_new(staging: str, target: str) -> None:

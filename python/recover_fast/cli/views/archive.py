@@ -37,7 +37,7 @@ def show_export(report: Exported, options: list[str], out: Output) -> None:
         return
     _export(report, out)
     if not report.applied and report.archived:
-        out.next_step("Nothing was written. To do it", "archive", "export", *options, "--apply")
+        out.next_step("Nothing was changed. To do it", "archive", "export", *options, "--apply")
     elif report.failed:
         out.next_step("To try those again", "archive", "export", *options, "--apply")
     elif report.archived or report.unchanged:
@@ -78,7 +78,7 @@ def show_restore(report: Restored, options: list[str], out: Output) -> None:
     if report.output:
         out.next_step("To read them", "list", "--home", report.output)
     elif report.restored and not report.applied:
-        out.next_step("Nothing was written. To do it", "archive", "restore", *options, "--apply")
+        out.next_step("Nothing was changed. To do it", "archive", "restore", *options, "--apply")
     elif report.restored:
         out.next_step("To see them", "list", *out.shared_options)
 
@@ -122,7 +122,7 @@ def show_schedule(schedule: "Schedule", options: list[str], out: Output) -> None
         out.line(f"Installed: {schedule.scheduler} now runs the export every day.")
         out.next_step("To run it now", "archive", "export", *out.shared_options, "--apply")
     else:
-        out.next_step("Nothing was installed. To do it", "archive", "schedule", *options, "--apply")
+        out.next_step("Nothing was changed. To do it", "archive", "schedule", *options, "--apply")
 
 
 def _export(report: Exported, out: Output) -> None:

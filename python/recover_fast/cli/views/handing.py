@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from recover_fast.continuity.ranking import ContextSearch
     from recover_fast.continuity.resuming import Launch
 
-_THREADS_SUGGESTED = 3
+_SESSIONS_SUGGESTED = 3
 
 
 def consent(out: Output, *, yes: bool) -> "Consent | None":
@@ -28,14 +28,20 @@ def consent(out: Output, *, yes: bool) -> "Consent | None":
             return False
         from recover_fast.cli.views.asking import Stopped, confirm
 
-        out.line(f"This keeps an exact, unmasked copy of {disclosure}.")
-        out.line("Only you can read it, but an agent that opens it sends it to its model.")
+        show_disclosure(disclosure, out)
         try:
             return confirm("Go ahead?", out)
         except Stopped:
             return False
+        finally:
+            out.resume_progress()
 
     return None if yes else ask
+
+
+def show_disclosure(disclosure: "Disclosure", out: Output) -> None:
+    out.line(f"This keeps an exact, unmasked copy of {disclosure}.")
+    out.line("Only you can read it, but an agent that opens it sends it to its model.")
 
 
 def show_mention(path: str, document: object, out: Output) -> None:
@@ -78,10 +84,10 @@ def show_candidates(status: "ProjectStatus", folder: str, out: Output) -> None:
         return
     show_sessions(status.sessions, out, everything=True)
     options = project_options(folder, out)
-    if newest := [row for row in status.sessions if not row.missing][:_THREADS_SUGGESTED]:
+    if newest := [row for row in status.sessions if not row.missing][:_SESSIONS_SUGGESTED]:
         out.line()
-        threads = (word for row in newest for word in ("--thread", row.short_id))
-        out.next_step("To pack the newest", "context", "build", *threads, *options)
+        named = (word for row in newest for word in ("--session", row.short_id))
+        out.next_step("To pack the newest", "context", "build", *named, *options)
     else:
         out.next_step("To see those that may be its own", "project", "find", *options)
 
@@ -90,7 +96,7 @@ def show_pack(pack: "ContextPack", folder: str, out: Output) -> None:
     show_mention(pack.path, pack, out)
     if not out.as_json:
         manifest, options = pack.manifest, project_options(folder, out)
-        count = plural(len(manifest.sources), "conversation")
+        count = plural(len(manifest.sources), "session")
         out.line(f"It holds {count}, {size(manifest.total_bytes)} in all.")
         _show_secrets(manifest.secrets, out, redacted=manifest.redacted)
         out.next_step("To search it", "context", "search", "--query", "WORDS", *options)
@@ -115,4 +121,4 @@ def show_deletion(paths: list[str], folder: str, out: Output, *, done: bool) -> 
     if done:
         out.next_step("To make another", "context", "list", *options)
     else:
-        out.next_step("To go ahead", "context", "delete", "--yes", *options)
+        out.next_step("To do it", "context", "delete", "--yes", *options)

@@ -35,6 +35,7 @@ def start(command: Launch, out: Output) -> None:
             f"There is no program `{command.argv[0]}` on your PATH.",
             f"Install it, then run: {_line(command)}",
         )
+    out.end_progress()
     os.chdir(command.cwd)
     os.environ["PWD"] = command.cwd
     if command.first_argv and subprocess.run(command.first_argv, executable=program).returncode:

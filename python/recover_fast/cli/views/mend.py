@@ -47,7 +47,7 @@ def show_check(report: CheckReport, filters: Sequence[str], out: Output, *, name
 
 
 def show_filtered_out(out: Output) -> None:
-    out.line("No session passes those filters.")
+    out.line("No session passes the filters.")
     out.next_step("To check them all", "check", *out.shared_options)
 
 

@@ -1,4 +1,4 @@
-"""A project and its conversations, for people."""
+"""A project and its sessions, for people."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -26,9 +26,9 @@ def show_status(status: ProjectStatus, out: Output, *, everything: bool = False)
     options = project_options(status.root, out)
     out.line(f"{status.name}: {status.root}", bold=True)
     if status.copy_of:
-        out.line(f"This is a copy of {status.copy_of}, which keeps its conversations.")
+        out.line(f"This is a copy of {status.copy_of}, which keeps its sessions.")
     if moved := status.moved:
-        count = plural(moved.linked, "conversation")
+        count = plural(moved.linked, "session")
         out.line(
             f"It has moved from {moved.previous_path}, with {count}: "
             f"{moved.preserved:,} keep their subfolder, and {moved.fallback:,} lost theirs."
@@ -61,7 +61,7 @@ def show_sessions(
     if len(shown) < len(sessions):
         out.line(f"  {len(sessions) - len(shown):,} more are older or hidden. For all, add --all.")
     elif not sessions:
-        out.line("No conversation is linked to it.")
+        out.line("No session is linked to it.")
     return shown
 
 
@@ -78,7 +78,7 @@ def show_suggestions(status: ProjectStatus, out: Output, *, ignored: bool) -> No
         return
     options = project_options(status.root, out)
     if not (found := [*ranked, *taken_out]):
-        out.line(f"No other conversation points to {status.root}.")
+        out.line(f"No other session points to {status.root}.")
         out.next_step("To see those that it has", "project", "status", *options)
         return
     rows = [
@@ -102,7 +102,7 @@ def show_done(verb: str, keys: Sequence[ThreadKey], folder: str, out: Output) ->
     if out.as_json:
         out.document({"ok": True, "sessions": [{"client": c, "id": id} for c, id in keys]})
     else:
-        _conclude(f"{verb} {plural(len(keys), 'conversation')}.", folder, out)
+        _conclude(f"{verb} {plural(len(keys), 'session')}.", folder, out)
 
 
 def show_label(label: str | None, folder: str, out: Output) -> None:
@@ -131,6 +131,4 @@ def show_forgetting(forgetting: "Forgetting", folder: str, out: Output) -> None:
     if forgetting.applied:
         out.next_step("To set it up again", "project", "init", *options)
     else:
-        out.next_step(
-            "This cannot be undone. To go ahead", "project", "forget", "--apply", *options
-        )
+        out.next_step("This cannot be undone. To do it", "project", "forget", "--apply", *options)

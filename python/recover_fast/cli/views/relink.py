@@ -40,9 +40,7 @@ def show_relinking(relinking: Relinking, out: Output) -> None:
     if relinking.change:
         out.next_step("To take it back", "undo", relinking.change, "--apply")
     elif relinking.has_changes:
-        out.next_step(
-            "Nothing has been touched. To go ahead", "relink", old, new, "--apply", *shared
-        )
+        out.next_step("Nothing was changed. To do it", "relink", old, new, "--apply", *shared)
         return
     out.next_step("To see them", "list", "--project", new, *shared)
 

@@ -54,7 +54,7 @@ def show_scan(report: ScanReport, out: Output) -> None:
         else:
             out.next_step("To look in the clients' own folders", "scan", *out.shared_options)
     else:
-        out.next_step("To see the conversations", "list", *out.shared_options)
+        out.next_step("To see the sessions", "list", *out.shared_options)
         out.next_step("To see which projects can be recovered", "discover", *out.shared_options)
 
 

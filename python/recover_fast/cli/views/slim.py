@@ -83,5 +83,5 @@ def _show_outcome(report: SlimReport, choice: list[str], out: Output) -> None:
         out.next_step("To take it back", "undo", report.change, "--apply", *out.shared_options)
         out.next_step("To free their space as well", "undo", "--forget", report.change)
     else:
-        out.line(f"Would drop {gain}. Nothing has been touched.", bold=True)
-        out.next_step("To go ahead", "slim", *choice, *out.shared_options, "--apply")
+        out.line(f"Would drop {gain}. Nothing was changed.", bold=True)
+        out.next_step("To do it", "slim", *choice, *out.shared_options, "--apply")

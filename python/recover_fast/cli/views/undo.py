@@ -29,7 +29,7 @@ def show_undoing(undoing: Undoing, out: Output) -> None:
     if undoing.applied:
         out.next_step("To see the other changes", "undo", "--list")
     else:
-        out.next_step("Nothing has been touched. To go ahead", "undo", change.id, "--apply")
+        out.next_step("Nothing was changed. To do it", "undo", change.id, "--apply")
 
 
 def _show_steps(steps: Sequence[Shown], out: Output) -> None:
@@ -80,7 +80,7 @@ def show_forgetting(forgetting: Forgetting, choice: Sequence[str], out: Output) 
         out.line(f"Would forget {count}, for good: undoing is then no longer possible.", bold=True)
         _show_table(forgetting.changes, out)
         out.line()
-        out.next_step("To go ahead", "undo", "--forget", *choice, "--apply")
+        out.next_step("To do it", "undo", "--forget", *choice, "--apply")
         return
     else:
         out.line("No change is that old.")

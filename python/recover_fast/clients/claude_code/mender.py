@@ -14,7 +14,7 @@ from recover_fast.clients.claude_code import UUID, ClaudeCode, problems
 from recover_fast.clients.claude_code.places import project_folder_name
 from recover_fast.clients.claude_code.retention import retention
 from recover_fast.clients.claude_code.screening import ClaudeScreen, has_early_sidechain
-from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat, clean_up
+from recover_fast.clients.mender import Case, Destination, Expiry, Mender, Wishes, bloat, clean_up
 from recover_fast.clients.problems import MISSING_PROJECT, Problem
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Kind, Reading, Session, Transcript
@@ -78,11 +78,16 @@ class ClaudeMender(Mender):
         if self._is_in_place(session.path):
             for copy in session.transcripts[1:]:
                 yield problems.COPIES.filled(path=copy.path)
-            if self._retention:
-                days, file = self._retention
-                setting = f"raise cleanupPeriodDays in {file}"
-                last_used = reading.stamp.mtime_ns / 1e9
-                yield from clean_up("Claude Code", last_used, days, setting, named=named)
+        yield from clean_up(self.expiry(session), named=named)
+
+    def expiry(self, session: Session) -> Expiry | None:
+        stamp = session.transcripts[0].reading.stamp
+        is_swept = session.kind is Kind.MAIN and self._is_in_place(session.path)
+        if not (stamp and is_swept and self._retention):
+            return None
+        days, file = self._retention
+        setting = f"raise cleanupPeriodDays in {file}"
+        return Expiry("Claude Code", stamp.mtime_ns / 1e9, days, setting)
 
     def _in_project(self, session: Session, cwd: str, *, named: bool) -> Iterator[Problem]:
         if not self.is_folder(cwd):

@@ -125,7 +125,7 @@ class CodexMender(Mender):
                     treatment.refusal = RecoverFastError(
                         "fork_would_break",
                         f"{path} needs new ordinals, but {fork.path} relies on the old ones.",
-                        "Add --copy to repair it as a new thread, and leave both as they are.",
+                        "Add --copy to repair it as a new session, and leave both as they are.",
                     )
         return treatment
 

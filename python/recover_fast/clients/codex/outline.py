@@ -125,7 +125,7 @@ class Outline:
             paths = [p for root in roots for p in walk(root, []) if p.endswith((".jsonl", ".zst"))]
             self._elsewhere = {rollout_id(path): path for path in sorted(paths, reverse=True)}
         if wanted not in self._elsewhere:
-            self._context.warn(beside, "the rollout that holds its earlier history is missing")
+            self._context.warn(beside, "the transcript that holds its earlier history is missing")
         return self._elsewhere.get(wanted)
 
     def _survey(self, stretch: Stretch, end_ordinal: int) -> tuple[list[_Mark], _Base | None]:

@@ -59,18 +59,18 @@ REPEATED_ORDINAL = error(
 )
 MISSING_ORDINAL = error(
     "missing-ordinal",
-    "Resume may fail: this record of a paginated thread has no ordinal.",
+    "Resume may fail: this record of a paginated session has no ordinal.",
     "Give it the next one.",
 )
 STALE_BASE_OFFSET = error(
     "stale-base-offset",
-    "Resume fails, or loads the wrong earlier history: the rollout it goes on from has changed.",
-    "Point it at the right byte of that rollout.",
+    "Resume fails, or loads the wrong earlier history: the file it goes on from has changed.",
+    "Point it at the right byte of that file.",
 )
 MISSING_BASE = Problem(
     "missing-base",
     Severity.ERROR,
-    "It does not resume: its earlier history is in the rollout {base}, which is missing. "
+    "It does not resume: its earlier history is in the transcript {base}, which is missing. "
     "Restore that file from a backup, or go on from a copy that has only the later turns.",
     fix=repair_with("--copy"),
 )
@@ -114,7 +114,7 @@ STALE_DISPLAY = error(
     "Bring the cache into step with the file.",
 )
 NO_INDEX = notice(
-    "missing-database", "Codex has no index yet. It makes one, with this thread, when it starts."
+    "missing-database", "Codex has no index yet. It makes one, with this session, when it starts."
 )
 UNREADABLE_INDEX = notice(
     "unreadable-database", "Whether Codex lists it cannot be checked. {path}: {reason}."

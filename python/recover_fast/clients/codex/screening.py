@@ -74,6 +74,6 @@ class CodexScreen(CodexFacts, frozen=True):
         return {
             "history repeated by compactions": self.compacted_bytes,
             "prompts and their images": self.message_bytes,
-            "tool outputs": self.output_bytes,
+            "tool results": self.output_bytes,
             "display events": self.event_bytes,
         }

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from recover_fast.clients.mender import Mender, clean_up
+from recover_fast.clients.mender import Expiry, Mender, clean_up
 from recover_fast.clients.problems import Problem
 from recover_fast.model import Session
 from recover_fast.system.files import read_regular
@@ -36,10 +36,13 @@ class _Settings(Struct):
 class GeminiMender(Mender):
     def circumstances(self, session: Session, *, named: bool) -> Iterator[Problem]:
         yield from super().circumstances(session, named=named)
-        if self._days and session.updated_at and not session.parent_id:
-            setting = "raise general.sessionRetention.maxAge in its settings.json"
-            last_used = session.updated_at.timestamp()
-            yield from clean_up("Gemini CLI", last_used, self._days, setting, named=named)
+        yield from clean_up(self.expiry(session), named=named)
+
+    def expiry(self, session: Session) -> Expiry | None:
+        if not (self._days and session.updated_at) or session.parent_id:
+            return None
+        setting = "raise general.sessionRetention.maxAge in its settings.json"
+        return Expiry("Gemini CLI", session.updated_at.timestamp(), self._days, setting)
 
     @cached_property
     def _days(self) -> float | None:

@@ -42,7 +42,7 @@ def apply(
         change = _outline(plan, undoes)
         try:
             journal.record(change, Phase.PREPARING)
-            preparing.stage_files(plan, change, journal.store)
+            preparing.stage_files(plan, change, journal.store, settings.progress)
             preparing.check_plan(plan, usage())  # Staging may have taken minutes.
             _make(plan, change, journal)
         except BaseException:
@@ -122,7 +122,7 @@ def _set_tail(tail: TailRecord, present: bool, mtime_ns: int) -> None:
         else:
             file.truncate(tail.offset)
         os.utime(file.fileno(), ns=(mtime_ns, mtime_ns))
-        os.fsync(file.fileno())
+        writer.sync(file.fileno())
 
 
 def _move(path: str, target: str) -> None:

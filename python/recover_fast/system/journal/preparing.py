@@ -17,6 +17,7 @@ from recover_fast.system.journal import staging
 from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord, Version, lineage
 from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep
 from recover_fast.system.journal.usage import FileUsage
+from recover_fast.system.settings import Progress
 from recover_fast.system.store import Store, Stored
 
 
@@ -76,7 +77,7 @@ def missing_folders(plan: Plan) -> list[str]:
     return sorted(f for f in above if not os.path.lexists(f) and targets.isdisjoint(lineage(f)))
 
 
-def stage_files(plan: Plan, change: Change, store: str) -> None:
+def stage_files(plan: Plan, change: Change, store: str, progress: Progress | None) -> None:
     """Write each new file under its hidden name, save each original, and read both back."""
     for folder in change.new_folders:
         writer.make_folder(folder)
@@ -85,9 +86,11 @@ def stage_files(plan: Plan, change: Change, store: str) -> None:
     unsaved = [] if change.undoes else [s for s in plan.files if s.stamp and not s.kept]
     given_up = threading.Event()
     with ThreadPoolExecutor(1) as beside:
-        saving = beside.submit(_save, unsaved, store, given_up)
+        saving = beside.submit(_save, unsaved, store, given_up, progress)
         try:
             for index, step in enumerate(plan.files):
+                if progress and saving.done():
+                    progress(index, len(plan.files), 0)
                 if step.chunks:
                     hidden = change.beside(index, "new")
                     change.files[index].after = _stage(step, step.chunks(), hidden, change.time_ns)
@@ -102,10 +105,14 @@ def stage_files(plan: Plan, change: Change, store: str) -> None:
             record.before = saved.get(step.path)
 
 
-def _save(steps: list[FileStep], folder: str, given_up: threading.Event) -> dict[str, Version]:
-    def go_on(*_: int) -> None:
+def _save(
+    steps: list[FileStep], folder: str, given_up: threading.Event, progress: Progress | None
+) -> dict[str, Version]:
+    def go_on(files_done: int, files: int, bytes_read: int) -> None:
         if given_up.is_set():
             raise CancelledError
+        if progress:
+            progress(files_done, files, bytes_read)
 
     if not steps:
         return {}
