@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: fuzz fuzz-quick demo test test-clients lint bench bench-quick test-neon
+.PHONY: fuzz fuzz-quick demo test test-clients test-install lint-workflows lint bench bench-quick test-neon
 
 demo: .venv/built
 	$(BIN)/recover-fast demo
@@ -16,6 +16,13 @@ test: .venv/built .venv/has-test
 # Runs the real clients offline. Needs Linux, npm, tmux, ip, and root or user namespaces.
 test-clients: .venv/built .venv/has-test .clients/installed
 	$(BIN)/pytest -n auto tests/real_clients
+
+# Builds the last commit three times, and installs it in each way. Needs the package registries.
+test-install: .venv/has-package
+	.ci/check-install
+
+lint-workflows:
+	actionlint
 
 lint: .venv/built .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
@@ -31,6 +38,7 @@ bench: .venv/built .venv/has-test .venv/has-bench
 
 bench-quick: .venv/built .venv/has-test .venv/has-bench
 	$(BIN)/pytest benches
+	$(BIN)/python -m benches instructions
 	$(BIN)/python -m benches scan --scale 0.05 --runs 3
 
 # Needs cargo-fuzz and a C++ compiler. FUZZ_TARGETS chooses among the targets; see docs/testing.md.
