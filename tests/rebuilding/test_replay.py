@@ -44,6 +44,26 @@ def test_an_unknown_command_is_named_until_the_file_is_seen_again(world):
     assert files["b.py"].content == b"two\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("cp missing a.py b.py |& cat", "b.py/a.py"),
+        ("cp a.py b.py > a.py", "b.py"),
+        ("cp a.py b.py > b.py", "b.py"),
+        ("mv a.py b.py >> a.py", "a.py"),
+        ("rm a.py > a.py", "a.py"),
+        ("echo x | tee -a b.py > b.py", "b.py"),
+        ("echo x >> a.py | true > a.py", "a.py"),
+        ("rm a.py | cat a.py > b.py", "b.py"),
+    ],
+)
+def test_a_command_that_gets_in_its_own_way_leaves_doubt(world, command, name):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.run(command)
+    assert name not in {file.path for file in world.rebuilt().values() if file.exact}
+
+
 def test_the_reason_names_the_command_to_blame_not_the_start_of_its_script(world):
     agent = Claude(world)
     agent.run("cat > a.py <<'EOF'\none\nEOF\ncd . && perl -e 1 2>&1 | tail -5")

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from recover_fast.rebuilding import programs
-from recover_fast.rebuilding.syntax import Command, Word
+from recover_fast.rebuilding.syntax import Command, Redirect, Word
 
 _HALF_DONE = re.compile("No space left|quota exceeded|File too large|Input/output error")
 _SAY_WHEN_THEY_FAIL = frozenset(
@@ -13,6 +13,7 @@ _SAY_WHEN_THEY_FAIL = frozenset(
 )
 PRINTING = {"echo": programs.echo, "printf": programs.printf}
 WRITING = (">", ">|", ">>", "&>", "&>>", ">&", "<>")
+NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _QUOTED_CHARACTERS = 80
 
 
@@ -49,6 +50,19 @@ def would_complain(command: Command) -> bool:
     )
     is_plain = bool(command.words or not command.is_opaque)
     return (program in _SAY_WHEN_THEY_FAIL or program == "set") and is_plain and not hides_errors
+
+
+def opens_a_file(redirect: Redirect) -> bool:
+    """Whether it opens one for writing."""
+    is_descriptor = redirect.operator == ">&" and str(redirect.target).isdigit()
+    return redirect.operator in WRITING and redirect.target not in NOT_FILES and not is_descriptor
+
+
+def changes_no_file(command: Command) -> bool:
+    program, *arguments = command.words or [None]
+    if command.inner or any(map(opens_a_file, command.redirects)):
+        return False
+    return isinstance(program, str) and programs.only_reads(program, arguments)
 
 
 def does_nothing_if_it_fails(commands: list[Command], output: str) -> bool:

@@ -16,7 +16,6 @@ _COMPLAINT = re.compile(
     r"(?m)^(?:\S*sh|\(eval\)|cat|cd|cp|echo|mkdir|mv|printf|rm|tee|touch)(?::\d+)?: |^overwrite "
     r"|No such file|ermission denied|ead-only file|not permitted|No space left|truncated"
 )
-_NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty")
 _FILE_NAME = re.compile(r"[^/]\.(?!d$)[A-Za-z]\w*$")
 _FLAGS = {
     "rm": "frRv",
@@ -98,10 +97,12 @@ class _Script:
             ran = proven or (reached and (joiner == ";" or (joiner == "&&" and succeeded)))
             printed: File | None = File()
             self._inputs.clear()
+            # Its commands run at once, so what two of them do to a file can come in any order.
+            races = not all(map(scripts.changes_no_file, pipeline[:-1]))
             for command in pipeline:
                 is_silent = scripts.would_complain(command)
                 succeeded = (proven and command is pipeline[-1]) or (ran and is_silent)
-                self._doubt = None if succeeded else maybe
+                self._doubt = None if succeeded and not races else maybe
                 # A reader that quits early cuts short whatever feeds it.
                 if command is not pipeline[-1] and pipeline[-1].words[:1] not in (["tee"], ["cat"]):
                     self._doubt = maybe
@@ -121,6 +122,8 @@ class _Script:
         elif program == "cd":
             self._change_folder(arguments, is_sure=not in_pipeline and not self._doubt)
         elif program in _FLAGS:
+            if outputs and program != "cat":
+                self._doubt_if_redirected_into(arguments, outputs[0][0])
             printed = self._file_program(program, arguments, given)
         elif program in scripts.PRINTING and (words := scripts.literal(arguments)) is not None:
             printed = File(scripts.PRINTING[program](words))
@@ -158,7 +161,7 @@ class _Script:
         outputs = []
         for redirect in writes:
             target = redirect.target
-            if target in _NOT_FILES or (redirect.operator == ">&" and str(target).isdigit()):
+            if not scripts.opens_a_file(redirect):
                 continue
             path = self._path(target)
             if path and printing == [redirect] and redirect.operator != "<>":
@@ -168,6 +171,12 @@ class _Script:
             else:
                 self._touch(target)
         return outputs, not printing
+
+    def _doubt_if_redirected_into(self, arguments: list[Word], output: str) -> None:
+        """The shell opens `output` first, and the program then meets it among its own files."""
+        paths = map(self._path, scripts.split(arguments)[1])
+        if any(path is None or f"{output}/".startswith(f"{path}/") for path in paths):
+            self._doubt = f"{self._files.cause} sends its output to a file that it works on"
 
     def _read(self, path: str) -> File:
         self._inputs.add(path)
@@ -203,7 +212,7 @@ class _Script:
             for operand in operands[-1:] if program == "cp" else operands:
                 self._touch(operand)
         elif program == "tee":
-            for path in set(paths) - set(_NOT_FILES):
+            for path in set(paths) - set(scripts.NOT_FILES):
                 self._put(path, given if paths.count(path) == 1 else None, appends="a" in flags)
             return given
         elif program == "rm":

@@ -119,6 +119,8 @@ class _Flattener:
             self._step_over(node)
         elif kind in _JOINERS:
             self._step_over(node, apart=False)
+            if kind == "|&":  # Short for `2>&1 |`.
+                self._commands[-1].redirects.append(Redirect("2", ">&", "1"))
             self._commands.append(Command(_JOINERS[kind]))
         else:
             self._step_over(node)
