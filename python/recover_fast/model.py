@@ -67,6 +67,9 @@ class Stamp(Struct, frozen=True, array_like=True, gc=False):
     mode: int
 
 
+_LIMIT_PASSED = {"too-long": "line_bytes", "too-deep": "json_depth"}
+
+
 class Faults(Struct, frozen=True, gc=False):
     """Everything that kept a read from being clean."""
 
@@ -97,6 +100,8 @@ class Faults(Struct, frozen=True, gc=False):
             return "read only up to limits.file_bytes or limits.file_records"
         if self.damage:
             first = self.damage[0]
+            if limit := _LIMIT_PASSED.get(first.kind):
+                return f"line {first.line} is past limits.{limit}, and was skipped ({first.kind})"
             return f"damaged, first at line {first.line} ({first.kind}); whole records are kept"
         return "damaged; whole records are kept" if self.bad_lines else None
 
@@ -169,6 +174,8 @@ class Transcript(Struct, frozen=True, array_like=True, gc=False):
     remote: str | None = None
     """Its repository's, as `host/path`. Only Codex records this and the commit that it began at."""
     commit: str | None = None
+    mark: bytes | None = None
+    """Of a session at rest in a database: a digest that changes when its client takes it up."""
 
     @property
     def cwd(self) -> str | None:

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
 from msgspec import structs
 
+from recover_fast.clients.base import Earlier
 from recover_fast.clients.openclaw.entries import Entry, Listing, Summary
 from recover_fast.clients.openclaw.files import ColdLines
 from recover_fast.clients.openclaw.places import cold_folder
@@ -14,6 +16,8 @@ from recover_fast.clients.rows import (
     Rows,
     as_time,
     describe_database,
+    mark_of,
+    marked,
     read_rows,
     row_line,
     text_or_none,
@@ -107,16 +111,21 @@ class Stored:
             return b""
 
 
-def describe(path: str, settings: Settings) -> list[Transcript]:
+def describe(path: str, earlier: Earlier, settings: Settings) -> list[Transcript]:
     def transcripts(whole: Rows) -> Iterator[Transcript]:
         known = listings(whole)
         retired = set(_session_ids(whole, _RETIRED))
         columns = ("session_id", "created_at", "updated_at")
         times = {session_id: rest for session_id, *rest in whole.select(_WINDOWS, columns)}
-        ids = chain(
-            times, _session_ids(whole, _EVENTS), _session_ids(whole, _COLD), sorted(retired)
-        )
+        extents, cold = whole.extents(_EVENTS, "seq"), dict.fromkeys(_session_ids(whole, _COLD))
+        ids = chain(times, extents, cold, sorted(retired))
         for session_id in dict.fromkeys(filter(text_or_none, ids)):
+            listing = known.get(session_id, Listing(archived=session_id in retired))
+            mark = mark_of(session_id, listing, times.get(session_id), extents.get(session_id))
+            is_cold = session_id in cold  # Its files must be looked for each time.
+            if mark in earlier and not is_cold:
+                yield earlier[mark]
+                continue
             rows = whole.fresh()
             stored = Stored(rows, session_id, settings)
             summary = Summary(chain(stored.packed(Entry), stored.events(Entry)))
@@ -128,7 +137,7 @@ def describe(path: str, settings: Settings) -> list[Transcript]:
                 started_at=found.started_at or created,
                 updated_at=found.updated_at or updated,
             )
-            yield known.get(session_id, Listing(archived=session_id in retired)).applied_to(found)
+            yield marked(listing.applied_to(found), mark)
 
     return describe_database(path, Client.OPENCLAW, TABLES, transcripts)
 
@@ -148,10 +157,11 @@ def raw(transcript: Transcript, settings: Settings) -> Iterator[bytes]:
 
 def listings(rows: Rows, only: str | None = None) -> dict[Any, Listing]:
     """By session id. A node is a key with its current session; its windows are all that it had."""
-    nodes = {node[0]: node for node in rows.select(_NODES, _NODE_COLUMNS)}
-    keys = {current: key for key, current, *_ in nodes.values()}
     where = (_OF_SESSION, only) if only else ("",)
-    keys |= dict(rows.select(_WINDOWS, ("session_id", "session_key"), *where))
+    windows = dict(rows.select(_WINDOWS, ("session_id", "session_key"), *where))
+    selected = _line_of(rows, windows[only]) if only and only in windows else None
+    nodes = {node[0]: node for node in selected or rows.select(_NODES, _NODE_COLUMNS)}
+    keys = {current: key for key, current, *_ in nodes.values()} | windows
     found: dict[Any, Listing] = {}
     for session_id, key in keys.items():
         found[session_id] = listing = Listing(text_or_none(key) or "")
@@ -164,6 +174,12 @@ def listings(rows: Rows, only: str | None = None) -> dict[Any, Listing]:
             listing.forked_from = text_or_none(fork)
             listing.archived = bool(archived_at) or current not in (None, session_id)
     return found
+
+
+def _line_of(rows: Rows, key: object) -> list[Any]:
+    """A node and its parent's. A search asks for each session, so it cannot read them all."""
+    by_key = partial(rows.select, _NODES, _NODE_COLUMNS, "WHERE session_key = ?")
+    return [each for node in by_key(key) for each in (node, *by_key(node[4] or node[5]))]
 
 
 def _session_ids(rows: Rows, table: str) -> list[str]:

@@ -48,7 +48,8 @@ class OpenCodeKeeper(Keeper):
 
 
 def _outputs(data_folder: str, text: bytes) -> Iterator[str]:
-    for parts in set(_SAVED.findall(text)):
+    may_name_some = b"tool-output" in text or b"shell" in text  # Far quicker than the pattern.
+    for parts in set(_SAVED.findall(text) if may_name_some else ()):
         path = os.path.join(data_folder, *(part.decode() for part in parts if part))
         if os.path.realpath(path) == path:
             yield path
