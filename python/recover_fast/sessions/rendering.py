@@ -14,7 +14,7 @@ from recover_fast.system.text import harmless, local_time, plural, printable, si
 
 SPOKEN = (EventKind.USER, EventKind.ASSISTANT)
 
-_SPEAKERS = {
+SPEAKERS = {
     EventKind.USER: "User",
     EventKind.ASSISTANT: "Assistant",
     EventKind.COMPACTION: "Compaction",
@@ -57,7 +57,7 @@ def facts_of(session: Session) -> Iterator[tuple[str, str]]:
 
 
 def heading_of(event: Event, tool: str | None) -> str:
-    words = [_SPEAKERS[event.kind], tool, event.failed and "(failed)"]
+    words = [SPEAKERS[event.kind], tool, event.failed and "(failed)"]
     words.append(event.subagent and "(subagent)")
     if event.kind in SPOKEN:
         words += [local_time(event.time), event.rewound and "(rewound)"]
@@ -73,8 +73,12 @@ def body_of(event: Event) -> str:
     return harmless(text)
 
 
+def argument_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
 def _argument(name: str, value: Any) -> str:
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    text = argument_text(value)
     return f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
 
 

@@ -19,6 +19,16 @@ pub fn image_size(base64: &str) -> Option<(usize, usize)> {
     image::dimensions(base64.as_bytes())
 }
 
+#[pyfunction]
+pub fn escape_html(text: &Bound<pyo3::types::PyString>) -> String {
+    recover_fast_core::escape::escape(&text.to_string_lossy())
+}
+
+#[pyfunction]
+pub fn markdown_html(text: &str) -> String {
+    recover_fast_core::markdown::to_html(text)
+}
+
 #[pyclass(frozen)]
 pub struct Query(search::Query);
 

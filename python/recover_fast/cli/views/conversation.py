@@ -14,7 +14,14 @@ from recover_fast.cli.views.listing import row_of
 from recover_fast.clients.reading import text_of
 from recover_fast.model import Event, EventKind
 from recover_fast.sessions.conversation import OpenSession
-from recover_fast.sessions.rendering import SPOKEN, body_of, facts_of, heading_of, marked_title
+from recover_fast.sessions.rendering import (
+    SPOKEN,
+    as_markdown,
+    body_of,
+    facts_of,
+    heading_of,
+    marked_title,
+)
 from recover_fast.system.documents import compact_json
 from recover_fast.system.text import harmless_json
 
@@ -52,6 +59,17 @@ def deliver(chunks: Iterable[bytes], path: str | None, out: Output) -> None:
         out.document({"ok": True, "output": path})
     else:
         out.line(f"Wrote {path}. Only you can read it: it holds the conversation's text.")
+
+
+def show_events(
+    opened: OpenSession, events: Iterable[Event], path: str | None, out: Output, *, full: bool
+) -> None:
+    if out.as_json:
+        deliver(as_json(opened, events), path, out)
+    elif path:
+        deliver(as_markdown(opened.session, events), path, out)
+    else:
+        out.page(as_text(opened, events, out, full=full))
 
 
 def as_json(opened: OpenSession, events: Iterable[Event]) -> Iterator[bytes]:
