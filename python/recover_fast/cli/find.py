@@ -1,4 +1,4 @@
-"""Commands that find conversations."""
+"""Commands that find sessions."""
 
 from typing import TYPE_CHECKING
 
@@ -58,7 +58,7 @@ def scan(
 def list_(
     subagents: bool, limit: int | None, filters: "Filters | None", settings: "Settings", out: Output
 ) -> None:
-    """List conversations, newest first.
+    """List sessions, newest first.
 
     \b
         recover-fast list --project . --since 7d
@@ -85,9 +85,11 @@ def list_(
 @click.option(
     "--redact/--no-redact",
     default=None,
-    help="Mask keys, tokens and passwords. By default, only with --compact.",
+    help="Mask secrets. By default, only with --compact.",
 )
-@click.option("--output", metavar="FILE", help="Write a new file: Markdown, or as --json or --raw.")
+@click.option(
+    "--output", metavar="FILE", help="Write a new file: Markdown, .html, --json or --raw."
+)
 @with_output()
 @with_settings
 @with_vault
@@ -105,7 +107,7 @@ def show(
     settings: "Settings",
     out: Output,
 ) -> None:
-    """Read a conversation.
+    """Read a session.
 
     SESSION is an id, a unique start or end of one, CLIENT:ID, or a transcript's path.
 
@@ -114,7 +116,6 @@ def show(
     """
     from recover_fast.cli.views import conversation as views
     from recover_fast.sessions.conversation import open_session
-    from recover_fast.sessions.rendering import as_markdown
 
     if raw + tree + (branch is not None) > 1 or (raw and out.as_json) or (tree and output):
         raise click.UsageError(
@@ -123,6 +124,9 @@ def show(
         )
     if output == "":
         raise click.BadParameter("Give a file name, or - to print it.", param_hint="--output")
+    page = output if output and output.lower().endswith((".html", ".htm")) else None
+    if page and (raw or compact):  # A browser would take the transcript's text for markup.
+        raise click.UsageError("--raw and --compact are not HTML: give --output another ending.")
     if compact or only_path:
         others = full or tree or raw or branch is not None or output == "-"
         if others or (only_path and (compact or redact or output)):
@@ -137,14 +141,13 @@ def show(
         show_family(opened, settings, out)
     elif raw:
         views.deliver(opened.raw(), output, out)
+    elif page:
+        from recover_fast.cli.views.report import show_conversation_page
+        from recover_fast.report.conversation import write_conversation
+
+        show_conversation_page(write_conversation(opened, page, branch=branch, full=full), out)
     else:
-        events = opened.events(branch, subagents=full)
-        if out.as_json:
-            views.deliver(views.as_json(opened, events), output, out)
-        elif output:
-            views.deliver(as_markdown(opened.session, events), output, out)
-        else:
-            out.page(views.as_text(opened, events, out, full=full))
+        views.show_events(opened, opened.events(branch, subagents=full), output, out, full=full)
     if opened.failed:
         raise click.exceptions.Exit(EXIT_FAILED)
 

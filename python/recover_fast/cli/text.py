@@ -1,7 +1,5 @@
 """Sizes, counts, columns and commands as people read them."""
 
-import os
-import shlex
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -9,6 +7,8 @@ from datetime import UTC, datetime
 from functools import cache
 from itertools import accumulate
 
+from recover_fast.system.quoting import shell_command as shell_command
+from recover_fast.system.text import folder_name as folder_name
 from recover_fast.system.text import local_time as local_time
 from recover_fast.system.text import plural as plural
 from recover_fast.system.text import size as size
@@ -53,11 +53,6 @@ def age(time: datetime | None) -> str:
     return "just now" if seconds > -60 else time.date().isoformat()
 
 
-def folder_name(path: str | None) -> str:
-    """The last part of a path from any operating system."""
-    return (path or "").replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "-"
-
-
 def align(rows: Sequence[Sequence[str]], right: Sequence[int], cells: int | None) -> Iterator[str]:
     """With `cells`, the last column is cut so that a line takes no more, if it can be."""
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
@@ -68,15 +63,3 @@ def align(rows: Sequence[Sequence[str]], right: Sequence[int], cells: int | None
             padding = " " * (widths[index] - width(cell))
             padded.append(padding + cell if index in right else cell + padding)
         yield "  ".join(padded).rstrip()
-
-
-def shell_command(*arguments: str) -> str:
-    return " ".join(map(_quoted, arguments))
-
-
-def _quoted(argument: str) -> str:
-    if argument.isprintable():
-        return shlex.quote(argument)
-    # Spelled in escapes, a name with control characters is both safe to show and still exact.
-    escaped = "".join(f"\\x{byte:02x}" for byte in os.fsencode(argument))
-    return f"$'{escaped}'"

@@ -65,6 +65,8 @@ class Write(Struct, gc=False):
     """False if the client may have turned CRLF into LF, or dropped a byte order mark."""
     trimmed: bool = False
     """The client's record leaves out white space at the ends."""
+    diff: str = ""
+    """The client's own unified diff against what the file held before."""
 
 
 class Replace(Struct, gc=False):

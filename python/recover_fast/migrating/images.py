@@ -1,21 +1,13 @@
 """Keeps out the images for which an API would refuse every later request."""
 
-import base64
-import binascii
-
 from recover_fast.clients.claude_code.problems import LONGEST_IMAGE_SIDE
 from recover_fast.clients.writing import Tally
 from recover_fast.model import Event, Image
+from recover_fast.system.images import RASTER_TYPES, raster_type
 from recover_fast.system.layout import image_size
 
 LEFT_OUT = "[An image was left out.]"
 _MOST_CHARACTERS = 5 * 1024 * 1024
-_MEDIA_TYPES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8\xff": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"RIFF": "image/webp",
-}
 
 
 def text_and_images(
@@ -40,12 +32,10 @@ def _usable(image: Image) -> Image | None:
     if image.url:
         return image
     try:
-        start = base64.b64decode(image.base64[:16])
-    except (binascii.Error, ValueError):
+        media_type = raster_type(image.base64) or image.media_type.lower()
+    except ValueError:
         return None
-    kinds = (kind for magic, kind in _MEDIA_TYPES.items() if start.startswith(magic))
-    media_type = next(kinds, image.media_type.lower())
-    if media_type not in _MEDIA_TYPES.values() or not 0 < len(image.base64) <= _MOST_CHARACTERS:
+    if media_type not in RASTER_TYPES.values() or not 0 < len(image.base64) <= _MOST_CHARACTERS:
         return None
     if max(image_size(image.base64) or (0,)) > LONGEST_IMAGE_SIDE:
         return None

@@ -34,14 +34,23 @@ def family_of(session: Session, *, settings: Settings | None = None) -> list[Rel
     shelved = archived.besides(live, settings, [session.client])
     sessions = {s.id: s for s in reversed(live + shelved)}
     sessions.setdefault(session.id, session)
-    parents = {id: s.parent_id or s.forked_from for id, s in sessions.items()}
-
     root, seen = session.id, {session.id}
-    while (parent := parents[root]) in sessions and parent and parent not in seen:
+    while (parent := parent_of(sessions[root])) in sessions and parent and parent not in seen:
         seen.add(root := parent)
+    return descendants(root, sessions, settings)
+
+
+def parent_of(session: Session) -> str | None:
+    """The id of the session that it was spawned or forked from."""
+    return session.parent_id or session.forked_from
+
+
+def descendants(root: str, sessions: dict[str, Session], settings: Settings) -> list[Relative]:
+    """The tree under `root` among one client's sessions, which are given by id."""
+    parents = {id: parent_of(session) for id, session in sessions.items()}
     members = [relative.session for relative in _descend(root, sessions, parents)]
     members = [member for member in members if not member.vault_key]
-    parents |= examiner_for(session.client).spawners(members, settings)
+    parents |= examiner_for(sessions[root].client).spawners(members, settings)
     return _descend(root, sessions, parents)
 
 

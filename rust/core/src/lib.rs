@@ -4,6 +4,7 @@
 //! Bytes flow from a [`source`] through [`lines`] and the [`json`] walker into [`facts`];
 //! [`scan`] spreads that work over threads.
 
+pub mod escape;
 pub mod facts;
 pub mod image;
 pub mod json;

@@ -109,6 +109,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(vector_level, module)?)?;
     module.add_function(wrap_pyfunction!(decompress_zstd, module)?)?;
     module.add_function(wrap_pyfunction!(reading::image_size, module)?)?;
+    module.add_function(wrap_pyfunction!(reading::escape_html, module)?)?;
     module.add_function(wrap_pyfunction!(reading::markdown_html, module)?)?;
     module.add_function(wrap_pyfunction!(store::crc32, module)?)?;
     module.add_class::<reading::Query>()?;

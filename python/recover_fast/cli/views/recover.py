@@ -19,9 +19,9 @@ from recover_fast.recovery import (
     Summary,
     Verification,
 )
-from recover_fast.recovery.bundle import layout
 from recover_fast.recovery.bundle.gaps import ACCEPTABLE, rule_of
 from recover_fast.recovery.bundle.prose import READINESS_MEANING
+from recover_fast.recovery.verification import looks_like_bundle
 from recover_fast.system.writer import unused_name
 
 if TYPE_CHECKING:
@@ -46,9 +46,6 @@ _DISCOVERY_WARNINGS = {
     "jsonl_sources_not_fully_parsed": "Some transcripts are damaged. `scan` names them.",
     "metadata_sources_not_fully_parsed": "Some desktop metadata is damaged.",
 }
-_ACCESS_ERRORS = frozenset(
-    {"root_mode_invalid", "directory_mode_invalid", "file_mode_invalid", "mode_mismatch"}
-)
 
 
 def show_discovery(discovery: Discovery, out: Output) -> None:
@@ -170,11 +167,9 @@ def _suggest_drift_check(purpose: str, bundle: str, out: Output) -> None:
 def _show_faults(verification: Verification, bundle: str, out: Output) -> None:
     out.line(f"{bundle} did not verify.", color="red")
     _table((), [(detail.code, detail.path) for detail in verification.details], out)
-    marks = (layout.HEADER.path, layout.CHECKSUMS.path, "common")
-    is_bundle = any(os.path.lexists(os.path.join(bundle, mark)) for mark in marks)
-    if "bundle_root_invalid" in verification.errors or not is_bundle:
+    if "bundle_root_invalid" in verification.errors or not looks_like_bundle(bundle):
         out.line("Give the real path of a folder that `build` made, or of its share folder.")
-    elif _ACCESS_ERRORS.issuperset(verification.errors):
+    elif verification.only_permissions_differ:
         out.line("Its content is intact, but its permissions were not kept. To restore them:")
         command = shell_command("chmod", "-R", "u=rwX,go=", os.path.abspath(bundle))
         out.line(f"  {command}", color="cyan")

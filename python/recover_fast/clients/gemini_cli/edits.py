@@ -2,6 +2,7 @@
 
 from recover_fast.clients import edits
 from recover_fast.clients.edits import Call, Dialect, Operation, Sight, Touch, Write
+from recover_fast.clients.whole_json import as_text
 
 _NOT_THE_FILE = ("IMPORTANT: The file content", "Cannot display", "Binary content", "<tool_output")
 
@@ -19,7 +20,8 @@ def _change(call: Call) -> list[Operation]:
     """The client may correct what the model asked for, so only its own record counts."""
     path, text = call.path, call.details.get("newContent")
     if path and isinstance(text, str):
-        return [Write(path, text, verbatim=call.tool == "write_file")]
+        diff = as_text(call.details.get("fileDiff"))
+        return [Write(path, text, verbatim=call.tool == "write_file", diff=diff)]
     return [*(edits.write if call.tool == "write_file" else edits.replace)(call), Touch(path)]
 
 

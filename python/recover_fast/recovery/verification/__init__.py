@@ -21,6 +21,10 @@ from recover_fast.recovery.verification.meaning import (
 from recover_fast.system.files import StrPath
 from recover_fast.system.settings import Settings
 
+_ACCESS_ERRORS = frozenset(
+    {"root_mode_invalid", "directory_mode_invalid", "file_mode_invalid", "mode_mismatch"}
+)
+
 
 class Verification(Struct, frozen=True, kw_only=True):
     """`ok` means intact and self-consistent. It does not mean ready, or authentic."""
@@ -34,6 +38,16 @@ class Verification(Struct, frozen=True, kw_only=True):
     sources: list[SourceCheck] = []
     recovery_readiness: Readiness | None = None
 
+    @property
+    def only_permissions_differ(self) -> bool:
+        return not self.ok and _ACCESS_ERRORS.issuperset(self.errors)
+
+
+def looks_like_bundle(folder: StrPath) -> bool:
+    """Whether it is, or once was, a bundle or the `share` folder of one."""
+    marks = (layout.HEADER.path, layout.CHECKSUMS.path, "common")
+    return any(os.path.lexists(os.path.join(folder, mark)) for mark in marks)
+
 
 def verify(
     bundle: StrPath, *, check_sources: bool = False, settings: Settings | None = None
@@ -42,11 +56,18 @@ def verify(
 
     With `check_sources`, also compare the project and its transcripts with what was recorded.
     """
+    return verified(bundle, check_sources=check_sources, settings=settings)[0]
+
+
+def verified(
+    bundle: StrPath, *, check_sources: bool = False, settings: Settings | None = None
+) -> tuple[Verification, Understood | None]:
+    """`verify`, and only if it passes, what the very bytes that it checked say."""
     settings = supported_settings(settings)
     root = real_folder(bundle)
     if root is None:
         fault = Detail("bundle_root_invalid", ".")
-        return Verification(ok=False, errors=[fault.code], details=[fault])
+        return Verification(ok=False, errors=[fault.code], details=[fault]), None
     is_share = os.path.isdir(os.path.join(root, "common")) and not any(
         os.path.lexists(os.path.join(root, file.path)) for file in (layout.HEADER, layout.CHECKSUMS)
     )
@@ -61,7 +82,7 @@ def verify(
         drift = Drift(warnings={"source_check_skipped_due_to_bundle_errors"})
     elif check_sources and understood and understood.private:
         drift = check_drift(understood.findings, understood.private, settings)
-    return Verification(
+    verification = Verification(
         ok=not faults,
         checked="share" if is_share else "bundle",
         errors=sorted({fault.code for fault in faults}),
@@ -70,6 +91,7 @@ def verify(
         sources=drift.checks,
         recovery_readiness=understood.readiness if understood and not faults else None,
     )
+    return verification, None if faults else understood
 
 
 def _bundle(contents: Contents) -> Understood | None:

@@ -1,0 +1,78 @@
+"""Turns a template into the bytes of a page that can neither run nor fetch anything."""
+
+import base64
+import functools
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import jinja2
+from markupsafe import Markup
+
+from recover_fast.system.html import escape_html
+from recover_fast.system.native import VERSION
+from recover_fast.system.text import folder_name, harmless, local_time, plural, size
+
+_BLOCK_BYTES = 1 << 16
+_LOADER = jinja2.PackageLoader(__package__)
+
+
+def render(page: str, /, **values: object) -> Iterator[bytes]:
+    """`page.html`, styled by `base.css` and `page.css`, in pieces as `values` are consumed."""
+    environment = _environment()
+    style = "".join(_LOADER.get_source(environment, f"{name}.css")[0] for name in ("base", page))
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    pieces = environment.get_template(f"{page}.html").generate(
+        values,
+        style=Markup(style),
+        style_hash=digest,
+        version=VERSION,
+        made_at=datetime.now(UTC),
+    )
+    return _in_blocks(pieces)
+
+
+def _in_blocks(pieces: Iterator[str]) -> Iterator[bytes]:
+    block = bytearray()
+    for piece in pieces:
+        block += piece.encode()
+        if len(block) >= _BLOCK_BYTES:
+            yield bytes(block)
+            block.clear()
+    yield bytes(block)
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=_LOADER,
+        autoescape=True,
+        finalize=_escaped,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        size=size,
+        plural=plural,
+        time=local_time,
+        folder=folder_name,
+        number="{:,}".format,
+        percent="{:.2%}".format,
+        words=lambda code: code.replace("_", " "),
+        ticks=_with_code,
+    )
+    environment.globals.update(size=size)
+    return environment
+
+
+def _with_code(message: str) -> Markup:
+    """Our own messages put commands and options in backticks."""
+    parts = enumerate(harmless(message).split("`"))
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in parts)
+
+
+def _escaped(value: object) -> object:
+    """Jinja's own escaping, which gets the rest, would leave control characters in."""
+    return Markup(escape_html(value)) if type(value) is str else value
