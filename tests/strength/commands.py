@@ -30,11 +30,15 @@ INVOCATIONS = (
     _writing("demo"),
     Invocation("doctor --clients"),
     Invocation("guide"),
+    Invocation("completion bash"),
     Invocation("scan"),
     Invocation("list --all"),
     Invocation("show {MAIN} --full"),
     _writing("show {THREAD} --output {out}/thread.md"),
     Invocation("search tide"),
+    _writing("report --output {out}/report.html"),
+    Invocation("secrets"),
+    Invocation("browse", 2),  # It needs a terminal.
     Invocation("discover"),
     Invocation("inspect --project {project} --annotations {annotations}"),
     Invocation("review --project {project}", 2),  # It needs a terminal.
@@ -74,3 +78,8 @@ INVOCATIONS = (
     Invocation("archive verify"),
     Invocation("archive schedule --scheduler cron"),  # With --apply it would change this machine.
 )
+
+
+def starting(*starts):
+    """The invocations whose first words are one of these."""
+    return [each for each in INVOCATIONS for start in starts if f"{each} ".startswith(f"{start} ")]

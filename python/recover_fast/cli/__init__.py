@@ -12,6 +12,7 @@ main.add_section(
     "find.list_",
     "find.show",
     "find.search",
+    "browse.browse",
     "report.report",
     "secrets.secrets",
 )

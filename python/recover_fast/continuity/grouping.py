@@ -1,0 +1,53 @@
+"""Every session under its project at once, with what its owner decided about showing it."""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+
+from msgspec import Struct
+
+from recover_fast.continuity.matching import is_project_root
+from recover_fast.model import Session
+from recover_fast.sessions.projects.history import History
+from recover_fast.sessions.projects.registry import key_of
+from recover_fast.system.settings import Settings
+
+
+class Placed(Struct, frozen=True, gc=False):
+    session: Session
+    root: str
+    """Of its project as it is today. Empty if the session names no folder."""
+    label: str | None = None
+    hidden: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.label or self.session.title or "(untitled)"
+
+
+def placed(sessions: Iterable[Session], settings: Settings) -> list[Placed]:
+    """A stored link decides, and otherwise the folder: Git is not asked, as a `Matcher` would."""
+    history = History()
+    stored = history.registry
+    linked = {link.key: history.roots.get(link.project_id) for link in stored.thread_links}
+    displays = {display.key: display for display in stored.thread_display_preferences}
+
+    @cache
+    def root_above(folder: str) -> str | None:
+        # A home that is kept in Git is not the project of everything in it.
+        while os.path.isabs(folder) and os.path.isdir(folder) and folder != settings.home.path:
+            if is_project_root(folder):
+                return folder
+            if folder == (folder := os.path.dirname(folder)):
+                break
+        return None
+
+    def place(session: Session) -> Placed:
+        key = key_of(session)
+        folder = history.now(session.cwd, key, session.started_at) if session.cwd else ""
+        root = linked.get(key) or root_above(folder) or folder
+        if display := displays.get(key):
+            return Placed(session, root, display.custom_label, display.hidden)
+        return Placed(session, root)
+
+    return list(map(place, sessions))
