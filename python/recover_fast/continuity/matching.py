@@ -17,6 +17,7 @@ from recover_fast.system.files import StrPath
 from recover_fast.system.folders import below, folder_key, joined, parts_of
 from recover_fast.system.git import Git
 from recover_fast.system.settings import Settings
+from recover_fast.system.spelling import real_folder
 
 _IGNORED = Evidence(EvidenceKind.IGNORED, 1, "you took it out of this project")
 _STORED = Evidence(EvidenceKind.STORED_LINK, 1, "it is linked to this project")
@@ -46,7 +47,7 @@ class Match(Struct, frozen=True, gc=False):
 
 
 def existing_folder(typed: StrPath) -> str:
-    folder = os.path.realpath(os.path.expanduser(typed))
+    folder = real_folder(os.path.expanduser(typed))
     if not os.path.isdir(folder):
         raise RecoverFastError(
             "project_not_a_folder",

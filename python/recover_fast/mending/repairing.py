@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from recover_fast.system.spelling import real_folder
 from recover_fast.clients import problems
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes
 from recover_fast.clients.problems import Problem, Severity
@@ -22,6 +21,7 @@ from recover_fast.system.editing import require_whole
 from recover_fast.system.files import StrPath
 from recover_fast.system.journal import Plan, Shown
 from recover_fast.system.settings import Settings
+from recover_fast.system.spelling import real_folder
 
 
 class Outcome(StrEnum):

@@ -10,6 +10,7 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Source
 from recover_fast.system.files import StrPath
 from recover_fast.system.settings import Settings
+from recover_fast.system.spelling import real_folder
 from recover_fast.system.text import printable
 
 _TITLE_CHARACTERS = 80
@@ -71,7 +72,7 @@ def folder_of(source: Source, chosen: StrPath | None, settings: Settings) -> str
             f"There is no folder {folder} to resume in. Create it, or name the project's present"
             " folder with --cwd."
         )
-    folder = os.path.realpath(folder) if os.path.isdir(folder) else os.path.abspath(folder)
+    folder = real_folder(folder) if os.path.isdir(folder) else os.path.abspath(folder)
     try:
         folder.encode()
     except UnicodeEncodeError as error:

@@ -11,10 +11,10 @@ from recover_fast.recovery.bundle.private import SearchedRoots
 from recover_fast.recovery.bundle.render import Rendered
 from recover_fast.recovery.family import Family, ancestors
 from recover_fast.recovery.sources import every_root
-from recover_fast.recovery.territory import folded
 from recover_fast.sessions.privacy import redact_secrets
 from recover_fast.system.files import StrPath, current_stamp
 from recover_fast.system.secrets import has_keyword
+from recover_fast.system.spelling import folded
 from recover_fast.system.writer import new_path
 
 _EXACT_FOLDERS = ("private/", "review/")

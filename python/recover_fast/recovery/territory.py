@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 import sys
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from msgspec import Struct
 from recover_fast.errors import RecoverFastError
 from recover_fast.recovery.bundle.terms import MatchBasis
 from recover_fast.recovery.family import ancestors
+from recover_fast.system.spelling import folded
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -38,11 +38,6 @@ def resolved(cwd: str) -> str:
         return posixpath.normpath(plain.replace("\\", "/")).lower()
     path = os.path.realpath(cwd)
     return folded(path) if sys.platform == "darwin" else path
-
-
-def folded(path: str) -> str:
-    """A path as a file system that ignores case and Unicode form sees it."""
-    return unicodedata.normalize("NFC", path).casefold()
 
 
 def former_location(alias: str) -> str:

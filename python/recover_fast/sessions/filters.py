@@ -4,12 +4,12 @@ import os
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from recover_fast.system.spelling import real_folder
 from recover_fast.clients import client_named
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import folder_key, is_windows_path
+from recover_fast.system.spelling import real_folder
 from recover_fast.system.text import did_you_mean
 
 

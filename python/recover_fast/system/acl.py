@@ -19,7 +19,7 @@ def clear_acl(path: str) -> None:
     if sys.platform == "linux":
         for name in _acl_attributes(path):
             os.removexattr(path, name, follow_symlinks=False)
-    else:
+    elif has_acl(path):  # On a disk without ACLs, such as exFAT, even clearing them is an error.
         _native.clear_macos_acl(path)
 
 

@@ -54,7 +54,7 @@ def append(path: str, lines: bytes) -> None:
             file.write(b"\n")
         file.write(lines)
         file.flush()
-        os.fsync(file.fileno())
+        writer.sync(file.fileno())
     writer.sync_path(os.path.realpath(os.path.dirname(path)))
 
 

@@ -10,11 +10,11 @@ from msgspec import Struct
 
 from recover_fast.recovery.bundle.derived import Checksum
 from recover_fast.recovery.bundle.layout import AnyFile, BundleFile, T
-from recover_fast.recovery.territory import folded
 from recover_fast.recovery.verification.faults import Faults
 from recover_fast.system.acl import has_acl
 from recover_fast.system.files import read_regular
 from recover_fast.system.limits import RecoveryLimits
+from recover_fast.system.spelling import folded
 from recover_fast.system.writer import FILE_MODE, FOLDER_MODE
 
 _MOST_ENTRIES = 10_000  # A bundle has about sixty. This keeps a mistaken path from being walked.

@@ -15,6 +15,7 @@ from recover_fast.system.folders import normal_remote
 from recover_fast.system.git import OWN_SECTION, Git, Location
 from recover_fast.system.limits import MIB, RecoveryLimits
 from recover_fast.system.loose_json import load_json
+from recover_fast.system.spelling import real_folder
 
 MARKER_FOLDER = ".recover-fast"
 GIT_KEY = "projectid"
@@ -53,7 +54,7 @@ class Identity(Struct, frozen=True):
 
 def identify(folder: str, limits: RecoveryLimits) -> Identity:
     """The nearest project at or above an existing folder, else that folder. Writes nothing."""
-    folder, git = os.path.realpath(folder), Git(limits)
+    folder, git = real_folder(folder), Git(limits)
     repository = git.locate(folder)
     config = (git.config(folder) or ()) if repository else ()
     urls = (value for key, value in config if re.fullmatch(r"remote\..+\.url", key))

@@ -47,6 +47,7 @@ class Transactions(contextlib.ExitStack):
             database = sqlite3.connect(uri, _LOCK_SECONDS, isolation_level=None, uri=True)
             self.callback(database.close)
             database.execute("PRAGMA synchronous = FULL")
+            database.execute("PRAGMA fullfsync = ON")  # Off by default, and needed on macOS.
             database.execute("BEGIN IMMEDIATE")
             self._open[path] = database
         return self._open[path]

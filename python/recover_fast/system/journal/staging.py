@@ -32,13 +32,13 @@ def stage(
         os.utime(path, ns=(time_ns, time_ns))
         if check or sink.size > _WORTH_A_THREAD:
             reading = beside.submit(_checksum_of, path)
-            syncing = beside.submit(os.fsync, descriptor)
+            syncing = beside.submit(writer.sync, descriptor)
             if check:
                 check(path)
             syncing.result()
             found = reading.result()
         else:
-            os.fsync(descriptor)
+            writer.sync(descriptor)
             found = _checksum_of(path)
         if sink.syncing:
             sink.syncing.result()

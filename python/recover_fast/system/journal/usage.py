@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import sys
 import time
 from functools import cached_property
@@ -13,6 +14,7 @@ from recover_fast.system.journal.entries import Journal
 
 _QUIET_NANOSECONDS = 60 * 1_000_000_000
 _LSOF_SECONDS = 30
+_ESCAPE = re.compile(rb"\\(?:x[0-9a-f]{2}|[bfrnt\\])")
 
 
 class FileUsage:
@@ -23,6 +25,8 @@ class FileUsage:
         stamp = current_stamp(path)
         if stamp is None:
             return None
+        if self._open_for_writing is None:
+            return "may be open for writing (lsof gave no answer in time)"
         if (stamp.device, stamp.inode) in self._open_for_writing:
             return "is open for writing"
         recent = abs(time.time_ns() - stamp.mtime_ns) < _QUIET_NANOSECONDS
@@ -43,9 +47,12 @@ class FileUsage:
         return Journal().write_times()
 
     @cached_property
-    def _open_for_writing(self) -> set[tuple[int, int]]:
+    def _open_for_writing(self) -> set[tuple[int, int]] | None:
+        paths = _written_by_proc() if sys.platform == "linux" else _written_by_lsof()
+        if paths is None:
+            return None
         files = set()
-        for path in _written_by_proc() if sys.platform == "linux" else _written_by_lsof():
+        for path in paths:
             with contextlib.suppress(OSError):
                 status = os.stat(path)
                 files.add((status.st_dev, status.st_ino))
@@ -63,17 +70,25 @@ def _written_by_proc() -> list[str]:
     return [link for link in links if (stamp := current_stamp(link)) and stamp.mode & 0o200]
 
 
-def _written_by_lsof() -> list[str]:
+def _written_by_lsof() -> list[str] | None:
+    """None if it hangs. It writes bytes outside ASCII as C escapes, which are taken back here."""
     import subprocess
 
     try:
         listing = subprocess.run(
-            ["/usr/sbin/lsof", "-nPw", "-Fan"], capture_output=True, timeout=_LSOF_SECONDS
+            ["lsof", "-nPw", "-Fan"],
+            capture_output=True,
+            timeout=_LSOF_SECONDS,
+            env={"PATH": "/usr/sbin:/usr/bin", "LC_ALL": "C"},
         ).stdout.splitlines()
-    except (OSError, subprocess.TimeoutExpired):
+    except subprocess.TimeoutExpired:
+        return None
+    except OSError:
         return []
     return [
-        os.fsdecode(name[1:])
+        os.fsdecode(
+            _ESCAPE.sub(lambda e: e[0].decode("unicode_escape").encode("latin-1"), name[1:])
+        )
         for access, name in itertools.pairwise(listing)
         if access in (b"aw", b"au") and name.startswith(b"n/")
     ]

@@ -12,6 +12,7 @@ mod reading;
 
 use std::fs::{self, File};
 use std::io;
+use std::io::ErrorKind::{InvalidInput, Unsupported};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -177,7 +178,27 @@ impl Store {
 }
 
 fn sync_folder(folder: &Path) -> io::Result<()> {
-    File::open(folder)?.sync_all()
+    match sync(&File::open(folder)?) {
+        // Some network and FUSE file systems sync files, but not folders.
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// On macOS `sync_all` is `F_FULLFSYNC`, which a network share refuses though `fsync` works.
+fn sync(file: &File) -> io::Result<()> {
+    let outcome = file.sync_all();
+    #[cfg(unix)]
+    if let Err(error) = &outcome
+        && let Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL) = error.raw_os_error()
+    {
+        // SAFETY: the descriptor is open for as long as `file` is borrowed.
+        return match unsafe { libc::fsync(std::os::fd::AsRawFd::as_raw_fd(file)) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        };
+    }
+    outcome
 }
 
 fn hash(bytes: &[u8]) -> Hash {

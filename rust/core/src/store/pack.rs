@@ -85,7 +85,7 @@ impl Draft {
         let written = create_private(&unfinished).and_then(|mut file| {
             file.write_all(&table)?;
             file.write_all(&frame)?;
-            file.sync_all()?;
+            super::sync(&file)?;
             fs::rename(&unfinished, name.with_extension(PACK))
         });
         written.inspect_err(|_| drop(fs::remove_file(&unfinished)))
