@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from recover_fast.clients.cursor.keys import without_keys_even_in_hex
 from recover_fast.clients.extracts import Entry, Row, plain
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Format, Member, Record
@@ -98,7 +99,7 @@ def _row(piece: Row | Entry) -> _Fields:
             value = stored if isinstance(stored, bytes) else str(stored).encode()
         else:
             value = msgspec.json.encode({name: _nested(cell) for name, cell in cells.items()})
-    parsed = _one_line(value)
+    parsed = _one_line(value := without_keys_even_in_hex(value))
     fields = {"table": table, "key": _nested(key), "value_json": parsed and Raw(parsed)}
     return fields if parsed else fields | {"value_raw": _text(value)}
 
