@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: fuzz fuzz-quick demo test test-clients test-install lint-workflows lint bench bench-quick test-neon
+.PHONY: fuzz fuzz-quick demo test test-clients test-install lint-workflows lint-dependencies lint bench bench-quick test-neon
 
 demo: .venv/built
 	$(BIN)/recover-fast demo
@@ -20,6 +20,10 @@ test-clients: .venv/built .venv/has-test .clients/installed
 # Builds the last commit three times, and installs it in each way. Needs the package registries.
 test-install: .venv/has-package
 	.ci/check-install
+
+# Needs cargo-deny. Advisories need the network, so they are left to `cargo deny check advisories`.
+lint-dependencies:
+	cargo deny --locked check licenses bans sources
 
 lint-workflows:
 	actionlint
