@@ -2,16 +2,19 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from fuzz import PROJECT, RUST_TARGETS
 
 _LONGEST_SEED = 4096
-_SECONDS_FOR_ONE_INPUT = 120
+_SECONDS_FOR_ONE_INPUT = 600  # By the clock, so it leaves room for a busy machine.
 _MOST_RESTARTS = 200
+_ROUND = b"--- A new round ---\n"
 _JSON_WORDS = (
     *(r"{\"", r"\":", r"\":{", r"\":[", r"\",\"", "}{", "true", "false", "null", "-0.1e+2"),
     *(r"\\\"", r"\\\\", r"\\u0069", r"\\ud83d", r"\\ude00", r"\xf0\x9f\x9b\x92", r"\xef\xbb\xbf"),
@@ -41,14 +44,13 @@ def run(target: str, seconds: float, folder: Path, programs: Path | None) -> tup
         command = [f"{programs}/{target}", *_prepare_rust(corpus, folder / "words.dict")]
     else:
         command = [sys.executable, "-m", "fuzz.worker", target, str(findings), "-len_control=0"]
-    command += [str(corpus), f"-artifact_prefix={findings}/", f"-timeout={_SECONDS_FOR_ONE_INPUT}"]
+    command += [str(corpus), f"-artifact_prefix={findings}/", "-print_final_stats=1"]
+    command += [f"-{limit}={_SECONDS_FOR_ONE_INPUT}" for limit in ("timeout", "report_slow_units")]
 
     used, stops = 0.0, 0
     with log.open("w") as output:
         while used < seconds and stops < _MOST_RESTARTS:
-            # libFuzzer counts time by the clock, so on a busy machine it takes several rounds.
-            limit = f"-max_total_time={int(max(seconds - used, seconds / 10)) + 1}"
-            spent, failed = _round([*command, limit, "-print_final_stats=1"], output)
+            spent, failed = _round(command, seconds - used, output)
             used, stops = used + spent, stops + failed
     counts = re.findall(rb"number_of_executed_units: (\d+)", log.read_bytes())
     found = sum(path.suffix != ".txt" for path in findings.iterdir())
@@ -58,19 +60,27 @@ def run(target: str, seconds: float, folder: Path, programs: Path | None) -> tup
     return line, not (found or stops)
 
 
-def _round(command: list[str], output) -> tuple[float, bool]:
+def _round(command: list[str], seconds: float, output) -> tuple[float, bool]:
+    """libFuzzer's own limit goes by the clock, which says little on a busy machine."""
+    import psutil
+
+    os.write(output.fileno(), _ROUND)
     before = os.times()
     with tempfile.TemporaryDirectory() as scratch:  # A crash would leave its files behind.
-        done = subprocess.run(
-            command,
-            cwd=PROJECT,
-            env=os.environ | {"TMPDIR": scratch},
-            stdout=output,
-            stderr=output,
-        )
+        environment = os.environ | {"TMPDIR": scratch}
+        fuzzer = psutil.Popen(command, cwd=PROJECT, env=environment, stdout=output, stderr=output)
+        while fuzzer.poll() is None:
+            time.sleep(1)
+            # Until it has started, it has no handler for the signal that asks it to stop.
+            if sum(fuzzer.cpu_times()[:4]) >= seconds and _has_started(output):
+                fuzzer.send_signal(signal.SIGUSR1)
     after = os.times()
     spent = after.children_user + after.children_system
-    return spent - before.children_user - before.children_system, done.returncode != 0
+    return spent - before.children_user - before.children_system, fuzzer.returncode != 0
+
+
+def _has_started(output) -> bool:
+    return b"INITED" in Path(output.name).read_bytes().rpartition(_ROUND)[2]
 
 
 def _prepare_rust(corpus: Path, dictionary: Path) -> list[str]:

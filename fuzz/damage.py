@@ -57,10 +57,14 @@ def damaged(data, choices):
 def edited(document, choices):
     """A copy in which a few values are replaced, removed, repeated, wrapped or added to."""
     root = [copy.deepcopy(document)]
+    keeps_types = choices.one_in(2)  # A wrong type seldom gets past the first check.
     for _ in choices.some(4):
         places = list(_places(root))
         holder, key = choices.choice(places)
         value = holder[key]
+        if keeps_types and isinstance(value, str | int | float):
+            holder[key] = choices.choice([v for v in _VALUES if type(v) is type(value)])
+            continue
         match choices.randrange(9):
             case 0 if holder is not root:
                 del holder[key]

@@ -6,6 +6,7 @@ import os
 from recover_fast import RecoverFastError
 
 LONG_AGO = (1_700_000_000, 1_700_000_000)
+WRITABLE_CLIENTS = ("claude-code", "codex", "gemini-cli", "copilot", "opencode")
 
 
 def refusal_allowed():

@@ -8,13 +8,12 @@ import msgspec
 
 import recover_fast as rf
 from fuzz.damage import damaged, edited
-from fuzz.targets import files_in
+from fuzz.targets import WRITABLE_CLIENTS, files_in
 from recover_fast.system.loose_json import load_json
 from tests.support import FIXTURES, unchanged, write
 
 QUICK = 150
 _PACK = (FIXTURES / "pack-1.json").read_bytes()
-_CLIENTS = (None, "claude-code", "codex", "gemini-cli", "copilot", "opencode")
 
 
 def check(choices, folder):
@@ -23,7 +22,7 @@ def check(choices, folder):
     path, output = write(folder / "given/pack.json", data), folder / "output"
     (folder / "project").mkdir()
     options = {"cwd": choices.choice((folder / "project", None)), "redact": choices.one_in(4)}
-    client = choices.choice(_CLIENTS)
+    client = choices.choice((None, *WRITABLE_CLIENTS))
 
     with unchanged(path.parent, folder / "project"):
         try:

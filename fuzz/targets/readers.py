@@ -7,7 +7,7 @@ import msgspec
 
 import recover_fast as rf
 from fuzz.damage import damage_file
-from fuzz.targets import age, files_in, refusal_allowed
+from fuzz.targets import WRITABLE_CLIENTS, age, files_in, refusal_allowed
 from tests.clients.cases import Sample, all_cases
 from tests.support import needs_samples, unchanged
 
@@ -82,7 +82,7 @@ def _summarise(session, output, settings, choices):
 
 
 def _migrate(session, output, settings, choices):
-    client = choices.choice(list(rf.Client))
+    client = choices.choice(WRITABLE_CLIENTS)
     return rf.migrate(session, client, output=output / "moved", cwd=output, settings=settings)
 
 

@@ -8,6 +8,7 @@ use recover_fast_core::scan::Reading;
 use recover_fast_core::stream::{RecordStream, Request};
 use recover_fast_core::tuning::Tuning;
 use recover_fast_core::vector::Level;
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::support::{LIMITS, idle_file, request, scan};
@@ -39,7 +40,8 @@ pub fn check(input: &[u8]) {
     if expected.0.faults.bounded {
         summary.0.bytes = expected.0.bytes; // How far past a limit it had read ahead.
     }
-    assert_eq!(summary, expected, "{tuning:?}");
+    assert_eq!(summary.0, expected.0, "{tuning:?}");
+    assert_eq!(json!(summary.1), json!(expected.1), "{tuning:?}");
 
     let (records, reading) = stream(&path, limits, tuning);
     assert_eq!(reading.records, records.len() as u64);
