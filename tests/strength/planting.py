@@ -17,7 +17,7 @@ KEY = "(key)"
 LINE = "(line)"
 _STRUCTURE = re.compile(
     r"(?i:.*(id|ids|type|kind|role|status|source|cwd|directory|version|timestamp))"
-    r"|.*(At|_at|Time)|k|v|say|ask|folder|worktree|fsPath|key|channel"
+    r"|.*(At|_at|Time)|k|v|say|ask|folder|workspace|worktree|fsPath|key|channel"
 )
 
 

@@ -16,7 +16,7 @@ from tests.strength.planting import Planter, marks_in
 
 NAMES = re.compile(
     r"(?i:.*ids?|cwd.*|directory|folder|fsPath|external|.*branch|key|commit_hash|repository_url)"
-    r"|model_provider|rollout_path"
+    r"|workspace|model_provider|rollout_path"
 )
 """The keys by which sessions, folders and branches are named. Their values are no message text."""
 
