@@ -1,20 +1,37 @@
-"""The command line: `generate`, and one command for each module in `BENCHMARKS`."""
+"""The command line: a few commands of their own, and one for each of `BENCHMARKS`."""
 
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
-import msgspec
 
-from benches import archive, continuity, files, finding, homes, mend, migrate, recovery, scan, slim
+from benches import (
+    archive,
+    browse,
+    continuity,
+    files,
+    finding,
+    homes,
+    mend,
+    migrate,
+    pages,
+    recovery,
+    scan,
+    slim,
+)
 from benches.benchmark import Benchmark
-from benches.measure import race
-from benches.report import Comparison, Machine, Report, describe
+from benches.instructions import instructions
+from benches.measure import WORK_FOLDER, race
+from benches.own import own
+from benches.report import Comparison, Machine, Report, describe, report_options
+from benches.table.command import table
 
 BENCHMARKS = (
     scan.BENCHMARK,
     *finding.BENCHMARKS,
+    *pages.BENCHMARKS,
     recovery.BENCHMARK,
     files.BENCHMARK,
     mend.CHECK,
@@ -23,8 +40,9 @@ BENCHMARKS = (
     migrate.BENCHMARK,
     *archive.BENCHMARKS,
     continuity.BENCHMARK,
+    browse.BENCHMARK,
 )
-DEFAULT_DATA = Path(__file__).resolve().parents[1] / ".benchmarks" / "homes"
+DEFAULT_DATA = WORK_FOLDER / "homes"
 
 Command = Callable[..., None]
 
@@ -87,10 +105,9 @@ def generate(shapes: tuple[str, ...], scale: float, seed: int, data: Path) -> No
 def add_command(benchmark: Benchmark) -> None:
     @main.command(benchmark.name, help=benchmark.summary)
     @home_options(benchmark.shapes)
-    @click.option("--runs", type=click.IntRange(1), default=5, help="Timed runs of each contender.")
-    @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+    @report_options
     def command(
-        shapes: tuple[str, ...], scale: float, seed: int, data: Path, runs: int, as_json: bool
+        shapes: tuple[str, ...], scale: float, seed: int, data: Path, runs: int, **delivery: Any
     ) -> None:
         comparisons = []
         for shape in shapes:
@@ -100,10 +117,11 @@ def add_command(benchmark: Benchmark) -> None:
             ratios = benchmark.ratios(outcomes)
             comparisons.append(Comparison(shape, manifest.totals, outcomes, ratios))
         report = Report(Machine.current(), scale, seed, runs, benchmark.ratio, comparisons)
-        click.echo(msgspec.json.encode(report) if as_json else report.markdown())
-        sys.exit(0 if report.acceptable else 1)
+        sys.exit(report.deliver(**delivery))
 
 
+for command in (table, instructions, own):
+    main.add_command(command)
 for each in BENCHMARKS:
     add_command(each)
 

@@ -1,4 +1,6 @@
-"""Runs one command and prints its cost as JSON. Usage: launch.py time|memory OUT PROGRAM [ARG...]
+"""Runs one command and prints its cost as JSON.
+
+Usage: launch.py time|memory SECONDS OUT PROGRAM [ARG...]
 
 A child's `ru_maxrss` starts at the size of the process that forked it. This script, run in a bare
 interpreter, is a parent smaller than anything that we measure.
@@ -9,7 +11,6 @@ import signal
 import sys
 import time
 
-TIMEOUT_SECONDS = 900
 SAMPLE_SECONDS = 0.002
 
 
@@ -26,12 +27,12 @@ def resident_bytes(pid: int) -> int:
     return total
 
 
-def main(mode: str, output: str, *argv: str) -> None:
+def main(mode: str, seconds: str, output: str, *argv: str) -> None:
     descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     started = time.perf_counter()
     if (pid := os.fork()) == 0:
         os.dup2(descriptor, 1)
-        signal.alarm(TIMEOUT_SECONDS)  # An alarm survives exec.
+        signal.setitimer(signal.ITIMER_REAL, float(seconds))  # A timer survives exec.
         try:
             os.execv(argv[0], argv)
         except OSError as error:

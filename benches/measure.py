@@ -1,6 +1,7 @@
 """Times whole processes side by side, once each has shown that it gives the right answer."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,8 @@ from msgspec import Struct
 
 LAUNCHER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("launch.py")))
 PRODUCT = str(Path(sys.executable).with_name("recover-fast"))
+WORK_FOLDER = Path(__file__).resolve().parents[1] / ".benchmarks"
+TIMEOUT_SECONDS = 900
 NEW_PATH = "<new path>"
 """In a command, stands for a path that does not exist yet and is removed after the run."""
 
@@ -73,7 +76,7 @@ def race(contenders: Sequence[Contender], runs: int) -> list[Outcome]:
             if outcome.failure is None:
                 try:
                     results.append(_run(contender, mode))
-                except ChildProcessError as error:
+                except (ChildProcessError, TimeoutError) as error:
                     outcome.failure = str(error)
                 except (WrongAnswerError, msgspec.DecodeError) as error:
                     outcome.failure, outcome.wrong_answer = f"wrong answer: {error}", True
@@ -94,20 +97,37 @@ def _run(contender: Contender, mode: str) -> Run:
             contender.prepare(home)
         argv = [f"{scratch}/new" if word == NEW_PATH else word for word in contender.argv]
         for _ in range(1 + contender.warm_cache):
-            launched = subprocess.run(
-                [*LAUNCHER, mode, str(output), *argv],
-                env={"HOME": str(home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"},
-                cwd=scratch,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-            )
-        run = msgspec.json.decode(launched.stdout, type=Run)
-        printed = output.read_bytes()
+            run = launch(argv, output, {"HOME": str(home)}, scratch, mode=mode)
+        contender.check(output.read_bytes())
+    return run
+
+
+def launch(
+    argv: Sequence[str],
+    output: Path,
+    environment: dict[str, str],
+    folder: str | Path,
+    *,
+    mode: str = "time",
+    seconds: float = TIMEOUT_SECONDS,
+) -> Run:
+    """Raises TimeoutError, or ChildProcessError for any exit code but 0."""
+    launched = subprocess.run(
+        [*LAUNCHER, mode, str(seconds), str(output), *argv],
+        env={"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **environment},
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=True,
+    )
+    run = msgspec.json.decode(launched.stdout, type=Run)
+    if run.exit_code == -signal.SIGALRM:
+        raise TimeoutError(f"stopped after {seconds:.0f} s")
     if run.exit_code:
         how = f"exit {run.exit_code}" if run.exit_code > 0 else f"signal {-run.exit_code}"
+        with output.open("rb") as file:
+            printed = file.read(300)
         # A traceback ends with its cause; the product prints its refusal as a JSON document.
-        said = launched.stderr.strip().rpartition(b"\n")[2] or b" ".join(printed[:300].split())
+        said = launched.stderr.strip().rpartition(b"\n")[2] or b" ".join(printed.split())
         raise ChildProcessError(f"{how}: {said.decode(errors='replace')[:300]}")
-    contender.check(printed)
     return run

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -43,13 +44,16 @@ def _repaired(output: bytes) -> None:
         raise WrongAnswerError(f"it did not repair {sorted(FAULTS - cured)}")
 
 
-def _damage(source: Path, name: str, home: Path) -> None:
-    """A copy with faults all through it, so that every part is read, edited and written."""
+def damage(source: Path, name: str, home: Path, records: Iterable[bytes] | None = None) -> None:
+    """A copy with faults all through it, so that every part is read, edited and written.
+
+    `records` take the place of the lines of `source`.
+    """
     path = home / name
     path.parent.mkdir(parents=True)
     spacing = min(LINES_BETWEEN_FAULTS, max(source.stat().st_size // 200_000, 2))
     with source.open("rb") as lines, path.open("wb") as file:
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(records or lines, 1):
             if number % spacing == 0:
                 faulty = (line.rstrip(b"\n"), b"\0" * 512 + line, b"", line * 2)
                 line = faulty[number // spacing % len(faulty)]
@@ -67,7 +71,7 @@ def checkers(manifest: Manifest) -> list[Contender]:
 
 def repairers(manifest: Manifest) -> list[Contender]:
     largest = max(manifest.files, key=lambda file: (file.path.startswith(".claude"), file.bytes))
-    prepare = partial(_damage, Path(manifest.recipe.home, largest.path), largest.path)
+    prepare = partial(damage, Path(manifest.recipe.home, largest.path), largest.path)
     argv = [PRODUCT, "repair", largest.sessions[0], "--json"]
     return [
         Contender("repair, plan only", argv, _repaired, ours=True, prepare=prepare),

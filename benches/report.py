@@ -1,12 +1,15 @@
 """The results of a benchmark, as a JSON document or a Markdown table."""
 
+import math
 import os
 import platform
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+import click
+import msgspec
 from msgspec import Struct
 
 from benches.homes.manifest import Totals
@@ -35,6 +38,10 @@ class Machine(Struct, frozen=True):
                 versions[package] = version(package)
         return cls(processor, cores, platform.system(), versions)
 
+    def __str__(self) -> str:
+        versions = ", ".join(f"{name} {number}" for name, number in self.versions.items())
+        return f"{self.processor}, {self.cores} cores, {self.system}; {versions}."
+
 
 class Comparison(Struct, frozen=True):
     """One race on one home."""
@@ -48,8 +55,9 @@ class Comparison(Struct, frozen=True):
 
 class Report(Struct, frozen=True):
     machine: Machine
-    scale: float
-    seed: int
+    scale: float | None
+    """It and `seed` are None for a home that was not generated."""
+    seed: int | None
     runs: int
     ratio: str
     comparisons: list[Comparison]
@@ -57,6 +65,20 @@ class Report(Struct, frozen=True):
     @property
     def acceptable(self) -> bool:
         return all(outcome.acceptable for each in self.comparisons for outcome in each.outcomes)
+
+    def deliver(self, as_json: bool, at_least: float | None, at_most: float | None) -> int:
+        """Prints it, and gives the exit code. With a bound, a race without a ratio misses."""
+        click.echo(msgspec.json.encode(self) if as_json else self.markdown())
+        low, high = at_least or 0, at_most or math.inf
+        missed = [
+            each.shape
+            for each in self.comparisons
+            if (at_least or at_most)
+            and not (each.ratios and all(low <= ratio <= high for ratio in each.ratios.values()))
+        ]
+        if missed:
+            click.echo(f"{self.ratio} is out of bounds on {', '.join(missed)}.", err=True)
+        return 0 if self.acceptable and not missed else 1
 
     def markdown(self) -> str:
         header = ["Shape", "Contender", "Wall s", "CPU s", "GB/s", "Peak MB", self.ratio]
@@ -67,14 +89,22 @@ class Report(Struct, frozen=True):
             for outcome in comparison.outcomes
             if outcome.failure
         ]
-        machine = self.machine
-        versions = ", ".join(f"{name} {number}" for name, number in machine.versions.items())
-        setting = (
-            f"{machine.processor}, {machine.cores} cores, {machine.system}; {versions}.\n"
-            f"Scale {self.scale:g}, seed {self.seed}, timed runs {self.runs}."
-        )
-        parts = (_table(header, rows), "\n".join(failures), f"{setting}\n{METHOD}")
+        recipe = f" Scale {self.scale:g}, seed {self.seed}." if self.scale else ""
+        setting = f"{self.machine}\nTimed runs: {self.runs}.{recipe}"
+        parts = (markdown_table(header, rows, 2), "\n".join(failures), f"{setting}\n{METHOD}")
         return "\n\n".join(part for part in parts if part)
+
+
+def report_options(command: Callable[..., None]) -> Callable[..., None]:
+    ratio = click.FloatRange(0, min_open=True)
+    for option in (
+        click.option("--at-most", type=ratio, help="Exit with 1 if a ratio is above this."),
+        click.option("--at-least", type=ratio, help="Exit with 1 if a ratio is below this."),
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+        click.option("--runs", type=click.IntRange(1), default=5, help="Timed runs of each."),
+    ):
+        command = option(command)
+    return command
 
 
 def describe(totals: Totals) -> str:
@@ -98,14 +128,14 @@ def _rows(comparison: Comparison) -> Iterable[list[str]]:
         label = ""
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    """Padded, so that it also reads well in a terminal. All but two columns are numbers."""
+def markdown_table(header: list[str], rows: list[list[str]], labels: int) -> str:
+    """Padded, so that it also reads well in a terminal. Numbers follow `labels` columns."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    rule = ["-" * (width - 1) + ("-" if at < 2 else ":") for at, width in enumerate(widths)]
+    rule = ["-" * (width - 1) + ("-" if at < labels else ":") for at, width in enumerate(widths)]
 
     def line(cells: list[str]) -> str:
         padded = (
-            cell.ljust(widths[at]) if at < 2 else cell.rjust(widths[at])
+            cell.ljust(widths[at]) if at < labels else cell.rjust(widths[at])
             for at, cell in enumerate(cells)
         )
         return f"| {' | '.join(padded)} |"

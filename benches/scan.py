@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -53,17 +53,26 @@ def ours(manifest: Manifest, name: str = "recover-fast") -> Contender:
 
 
 def contenders(manifest: Manifest) -> list[Contender]:
-    def peer(name: str, script: str, *arguments: str, calls: bool = True) -> Contender:
-        argv = [sys.executable, str(PEERS / script), manifest.recipe.home, *arguments]
-        return Contender(name, argv, partial(_check_peer, manifest, calls))
+    longest_line = max(file.longest_line for file in manifest.files)
+    check = partial(partial, _check_peer, manifest)
+    return [ours(manifest), *peers(manifest.recipe.home, longest_line, check)]
 
-    # DuckDB refuses a line over its limit, and a higher limit costs it memory: give it the best.
-    longest_line = str(max(file.longest_line for file in manifest.files))
+
+def peers(
+    home: str, longest_line: int, check: Callable[[bool], Callable[[bytes], None]]
+) -> list[Contender]:
+    """`check` gives a peer's check, told whether that peer counts tool calls."""
+
+    def peer(name: str, script: str, *arguments: str, calls: bool = True) -> Contender:
+        return Contender(
+            name, [sys.executable, str(PEERS / script), home, *arguments], check(calls)
+        )
+
     return [
-        ours(manifest),
         peer("msgspec", "with_msgspec.py"),
         peer("pysimdjson", "with_simdjson.py"),
-        peer("DuckDB", "with_duckdb.py", longest_line, calls=False),
+        # DuckDB refuses a line over its limit, and a higher one costs it memory: give it the best.
+        peer("DuckDB", "with_duckdb.py", str(longest_line), calls=False),
     ]
 
 

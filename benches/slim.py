@@ -74,11 +74,15 @@ def images() -> Iterator[bytes]:
 def request_log(manifest: Manifest) -> Iterator[bytes]:
     """The home's largest session with a little to drop, so that nearly all is written again."""
     source = max(manifest.files, key=lambda file: (file.path.startswith(".claude"), file.bytes))
-    with Path(manifest.recipe.home, source.path).open("rb") as records:
+    return with_request_log(Path(manifest.recipe.home, source.path))
+
+
+def with_request_log(path: Path, session: str = SESSION) -> Iterator[bytes]:
+    with path.open("rb") as records:
         for number, record in enumerate(records):
             yield record
             if number % 20 == 0:
-                yield line({"type": "api-request-blob", "sessionId": SESSION, "blob": "x" * 9000})
+                yield line({"type": "api-request-blob", "sessionId": session, "blob": "x" * 9000})
 
 
 def _write(name: str, lines: Lines, size: int, home: Path) -> None:

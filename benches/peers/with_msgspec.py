@@ -1,7 +1,7 @@
 """Peer: typed msgspec, which skips every field it is not asked for. Usage: with_msgspec.py HOME"""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 import ranges
@@ -40,10 +40,19 @@ decode_claude = msgspec.json.Decoder(ClaudeRecord).decode_lines
 decode_codex = msgspec.json.Decoder(CodexRecord).decode_lines
 
 
+def readable(decode: Callable[[bytes | memoryview], list], chunk: bytes | memoryview) -> list:
+    """Real transcripts have damaged lines. Only a chunk that holds one is taken line by line."""
+    try:
+        return decode(chunk)
+    except (ValueError, msgspec.DecodeError):
+        lines = bytes(chunk).splitlines()
+        return [r for line in lines for r in readable(decode, line)] if len(lines) > 1 else []
+
+
 def fold_claude(chunks: Iterator[bytes | memoryview]) -> ranges.Found:
     count, sessions, cwds, calls = 0, set(), set(), set()
     for chunk in chunks:
-        records = decode_claude(chunk)
+        records = readable(decode_claude, chunk)
         count += len(records)
         for record in records:
             sessions.add(record.session_id)
@@ -60,7 +69,7 @@ def fold_codex(chunks: Iterator[bytes | memoryview]) -> ranges.Found:
     sessions: set[str | None] = set()
     cwds: set[str | None] = set()
     for chunk in chunks:
-        records = decode_codex(chunk)
+        records = readable(decode_codex, chunk)
         count += len(records)
         for record in records:
             payload = record.payload

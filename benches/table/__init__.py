@@ -1,0 +1,1 @@
+"""Every command and its Python API, timed on every kind of home."""
