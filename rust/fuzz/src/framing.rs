@@ -23,7 +23,6 @@ pub fn check(input: &[u8]) {
         window_bytes: 1,
         map_from_bytes: [u64::MAX, 1][way % 2],
         smallest_part_bytes: [u64::MAX, 1][way / 2 % 2],
-        ..Tuning::default()
     };
     let mut limits = LIMITS;
     if line_limit >= 128 {

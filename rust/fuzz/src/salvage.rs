@@ -36,20 +36,19 @@ pub fn check(input: &[u8]) {
 /// A write of `record` stopped after `length` bytes.
 fn check_cut(record: &[u8], length: usize) {
     let stub = &record[..length];
-    let cases: [(&[&[u8]], &[&[u8]]); 6] = [
-        (&[stub], &[]),
-        (&[stub, WHOLE], &[WHOLE]),
-        (&[WHOLE, stub], &[WHOLE]),
-        (&[stub, b"\0\0", WHOLE], &[WHOLE]),
-        (&[stub, WHOLE, record], &[WHOLE, record]),
-        (&[record, record], &[record, record]),
-    ];
-    for (pieces, expected) in cases {
-        let line = pieces.concat();
-        let spans = records(&line, Level::best());
-        let found: Vec<_> = spans.into_iter().map(|span| &line[span]).collect();
-        assert!(found == expected, "{}", line.escape_ascii());
-    }
+    assert_gives(&[stub], &[]);
+    assert_gives(&[stub, WHOLE], &[WHOLE]);
+    assert_gives(&[WHOLE, stub], &[WHOLE]);
+    assert_gives(&[stub, b"\0\0", WHOLE], &[WHOLE]);
+    assert_gives(&[stub, WHOLE, record], &[WHOLE, record]);
+    assert_gives(&[record, record], &[record, record]);
+}
+
+fn assert_gives(pieces: &[&[u8]], expected: &[&[u8]]) {
+    let line = pieces.concat();
+    let spans = records(&line, Level::best());
+    let found: Vec<_> = spans.into_iter().map(|span| &line[span]).collect();
+    assert!(found == expected, "{}", line.escape_ascii());
 }
 
 struct Spans(Vec<Range<usize>>);
