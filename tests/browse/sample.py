@@ -27,7 +27,7 @@ _TALK = (
     ("user", result("t3", "The file has been updated.")),
     ("assistant", call("t4", "Bash", command="pytest tests/test_cart.py -q")),
     ("user", result("t4", "24 passed in 0.61s")),
-    ("assistant", "Fixed. With 10% and then 15% off 19.99, the total is now 15.29."),
+    ("assistant", "Fixed. 19.99 less 10% and then 15% now comes to 15.29."),
     ("user", "Good. Do refunds round the same way?"),
     ("assistant", "They call the same function, so they are fixed too. I added a test for that."),
 )

@@ -18,7 +18,7 @@ from tests.browse.driving import settle
 from tests.support import PROJECT
 
 IMAGE = PROJECT / "docs/images/browse.png"
-COLUMNS, LINES = 124, 35
+COLUMNS, LINES = 124, 36
 _CELL, _LINE, _MARGIN = 9.03125, 18, 12
 _PALETTE = "1b1e24 f07178 98c379 e5c07b 61afef c678dd 56b6c2 d7dae0 5c6370"
 _PAGE = f"""<meta charset="utf-8"><style>{{stylesheet}}</style>

@@ -55,7 +55,7 @@ async def test_a_handoff_needs_consent_to_the_unmasked_copy(lived_in):
         assert not list(lived_in.rglob("handoff.md"))
         assert "The handoff is ready" in await person.press("o", "1", "y")
         await person.press("n")
-        assert person.app.mentions == [f"@{path}" for path in lived_in.rglob("handoff.md")]
+        assert person.app.printed_at_exit == [f"@{path}" for path in lived_in.rglob("handoff.md")]
 
 
 @driven
@@ -111,6 +111,8 @@ async def test_a_session_in_the_vault_is_marked_read_and_copied(lived_in):
 async def test_what_cannot_be_started_is_explained_and_the_browser_stays(lived_in, programs):
     async with browsing(home=lived_in) as person:
         assert "not --home" in await person.press("r")
+        (command,) = person.app.printed_at_exit
+        assert command.startswith(f"cd {lived_in}/src/storefront && claude --resume ")
     (programs / "claude").unlink()
     async with browsing() as person:
         assert "no program `claude`" in await person.press("r")

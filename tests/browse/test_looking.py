@@ -11,8 +11,12 @@ from msgspec import structs
 import recover_fast as rf
 from recover_fast.browse import keys, pages
 from recover_fast.browse.jobs import Jobs, stoppable
+from recover_fast.continuity.grouping import placed
+from recover_fast.survey import glancing
+from recover_fast.survey.glancing import glance
 from tests.browse.driving import browsing, driven, settle
 from tests.browse.sample import FEATURED
+from tests.clients.cases import all_cases
 from tests.finding.transcripts import call, chat, claude_session, make_idle, new_id, result, said
 from tests.support import jsonl, unchanged, write
 
@@ -52,6 +56,14 @@ async def test_the_project_that_it_was_started_in_comes_first(lived_in, monkeypa
     monkeypatch.chdir(lived_in / "src/blog")
     async with browsing() as person:
         assert person.tree[0] == "▾ blog 2"
+
+
+@driven
+async def test_projects_of_one_name_are_told_apart(home):
+    for number, cwd in enumerate(("/old/shop", "C:\\new\\shop"), 1):
+        claude_session(home, number, chat("Hello", day=number, cwd=cwd))
+    async with browsing() as person:
+        assert person.tree[::3] == ["▾ shop in C:/new 1", "▾ shop in /old 1"]
 
 
 @driven
@@ -159,6 +171,27 @@ async def test_an_empty_home_says_what_to_do_and_help_lists_every_key():
 def pages_of(settings=None):
     (session,) = rf.list_sessions()
     return pages.Pages(session, settings or rf.Settings.load(), "", full=False)
+
+
+@pytest.mark.parametrize("case", all_cases(), ids=str)
+def test_every_client_s_sessions_are_placed_and_paged(home, case):
+    case.lay_out(home)
+    settings = rf.Settings.load()
+    sessions = list(rf.list_sessions())
+    assert [each.session for each in placed(glance(None, settings), settings)] == sessions
+    for session in sessions:
+        blocks = pages.Pages(session, settings, "", full=False).page(1).blocks
+        prompts = [e for e in rf.open_session(session).events() if e.kind is rf.EventKind.USER]
+        assert sum(block.heading.startswith("User") for block in blocks) == len(prompts)
+
+
+def test_the_first_screen_waits_for_neither_old_files_nor_large_ones(home, monkeypatch):
+    monkeypatch.setattr(glancing, "_FILES", 2)
+    monkeypatch.setattr(glancing, "_BYTES", 5000)
+    make_idle(claude_session(home, 1, chat("Old")))
+    claude_session(home, 2, chat("Large", "x" * 5000))
+    claude_session(home, 3, chat("New"))
+    assert [session.title for session in glance(None, rf.Settings.load())] == ["New"]
 
 
 def test_only_a_few_pages_are_held_and_the_others_are_read_again(home, monkeypatch):

@@ -27,8 +27,8 @@ def run(filters: Filters | None, settings: Settings, out: Output) -> None:
     out.end_progress()
     browser = Browser(filters, settings, out.shared_options)
     departure = browser.run()
-    for mention in browser.mentions:
-        out.line(mention)
+    for line in dict.fromkeys(browser.printed_at_exit):
+        out.line(line)
     if departure:
         departure(out)
     elif browser.return_code:

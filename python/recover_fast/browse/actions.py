@@ -12,6 +12,7 @@ from rich.text import Text
 from recover_fast import migrating
 from recover_fast.browse.clipboard import copy_with_program
 from recover_fast.browse.dialogs import Choice, Notice, Prompt, Question, Sheet
+from recover_fast.browse.jobs import checkpoint
 from recover_fast.browse.listing import Mark
 from recover_fast.cli.views import handing, launching
 from recover_fast.cli.views.mend import show_repair
@@ -68,6 +69,7 @@ class Actions:
         loop = asyncio.get_running_loop()
 
         def consent(disclosure: Disclosure) -> bool:
+            checkpoint()
             handing.show_disclosure(disclosure, sheet := self._sheet())
             question = self._app.ask(Question("Make the handoff?", sheet.text, "go ahead"))
             return bool(asyncio.run_coroutine_threadsafe(question, loop).result())
@@ -83,7 +85,7 @@ class Actions:
             self._app.say("Nothing was kept.")
             return
         command = resuming.new_session_command(client, done.manifest.project_root, done.prompt)
-        self._app.mentions.append(f"@{done.path}")
+        self._app.printed_at_exit.append(f"@{done.path}")
         handing.show_handoff(done, command, sheet := self._sheet())
         await self._launch("The handoff is ready", command, sheet)
 
@@ -157,7 +159,7 @@ class Actions:
 
     async def copy(self) -> None:
         mention = f"@{await self._app.wait('Finding its file', self._file)}"
-        self._app.mentions.append(mention)
+        self._app.printed_at_exit.append(mention)
         self._app.copy_to_clipboard(printable(mention))
         if await self._app.wait("Copying", partial(copy_with_program, printable(mention))):
             self._app.say(f"Copied {mention}")
@@ -198,6 +200,7 @@ class Actions:
         return None if index is None else clients[index]
 
     async def _launch(self, heading: str, command: resuming.Launch, sheet: Sheet) -> None:
+        """The command is the last line on `sheet`."""
         if not self._may_launch:
             obstacle = "It is not started from here: a client uses its own home, not --home."
         elif not _is_installed(command.client):
@@ -206,8 +209,10 @@ class Actions:
             if await self._app.ask(Question(heading, sheet.text, "quit and run it", "stay")):
                 self._app.exit(partial(launching.start, command))
             return
+        self._app.printed_at_exit.append(sheet.text.plain.rpartition("\n")[2])
         sheet.line()
         sheet.warning(obstacle)
+        sheet.line("The command is printed when you quit.")
         await self._app.ask(Notice(heading, sheet.text))
 
     async def _curate(self, change: Callable[..., object], folder: str, done: str) -> None:

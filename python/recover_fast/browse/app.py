@@ -59,8 +59,8 @@ class Browser(App[Departure]):
         self.theme, self.animation_level = THEME, "none"
         self.settings, self.shared_options = stoppable(settings), shared_options
         self.here = os.getcwd()
-        self.mentions: list[str] = []
-        """Each `@path` that was asked for. They are printed at the end, in case copying failed."""
+        self.printed_at_exit: list[str] = []
+        """Paths and commands to paste elsewhere, which are hard to select in a dialog."""
         self.listing = Listing(self.here)
         self._jobs = Jobs()
         self._loader = Loader(self.listing, self._jobs, filters, self.settings, self._show)
@@ -105,9 +105,11 @@ class Browser(App[Departure]):
         answer: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
 
         def answered(value: T | None) -> None:
+            self._keys.visible = True
             if not answer.done():
                 answer.set_result(value)
 
+        self._keys.visible = False  # They would contradict the dialog's own.
         self.call_later(self.push_screen, dialog, answered)
         return await answer
 
@@ -188,7 +190,8 @@ class Browser(App[Departure]):
             try:
                 await work()
             except RecoverFastError as error:
-                text = harmless(f"{error.message}\n\n{error.hint}")
+                key = " Here, l links it." * (error.code == "THREAD_NOT_LINKED")
+                text = harmless(f"{error.message}\n\n{error.hint}{key}")
                 await self.ask(Notice("That did not work", Text(text)))
 
         start(self, group, guarded)
@@ -263,7 +266,10 @@ class Browser(App[Departure]):
         self._reader.next_match()
 
     def action_help(self) -> None:
-        self.push_screen(Notice("Keys", keys.help_text()))
+        async def show() -> None:
+            await self.ask(Notice("Keys", keys.help_text()))
+
+        self._start("action", show)
 
     def action_interrupt(self) -> None:
         if isinstance(self.screen, Dialog):

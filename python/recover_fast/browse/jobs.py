@@ -16,6 +16,8 @@ from recover_fast.system.settings import Settings
 T = TypeVar("T")
 
 _SECONDS_TO_STOP = 2
+_SECONDS_FOR_AN_ACTION = 60
+"""A handoff that is stopped has a half-made, unmasked copy to remove."""
 
 
 class _Stopped(BaseException):
@@ -85,9 +87,10 @@ class Jobs:
             job.is_wanted = False
 
     def stop(self) -> None:
-        """Gives each job a moment to clear its temporary files away."""
-        deadline = time.monotonic() + _SECONDS_TO_STOP
+        """Gives each job time to clear its temporary files away."""
+        began = time.monotonic()
         for job in self._latest.values():
             job.is_wanted = False
-        for job in self._latest.values():
-            job.join(max(deadline - time.monotonic(), 0))
+        for lane, job in self._latest.items():
+            patience = _SECONDS_FOR_AN_ACTION if lane == "action" else _SECONDS_TO_STOP
+            job.join(max(began + patience - time.monotonic(), 0))

@@ -1,5 +1,6 @@
 """What is known about the sessions, and the rows of the tree that shows them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cache
@@ -41,6 +42,7 @@ class Group(Struct, frozen=True):
     client: Client | None
     members: list[Placed]
     is_open: bool
+    has_namesake: bool = False
 
     @property
     def key(self) -> RowKey:
@@ -134,8 +136,10 @@ class Listing:
             projects.setdefault(each.root, []).append(each)
         around = (root for root in projects if root and below(self._here, root) is not None)
         own = max(around, key=len, default=None)
+        names = Counter(map(_name, projects))
         for root in sorted(projects, key=lambda root: root != own):
-            project = Group(root, None, projects[root], ("project", root) not in self.closed)
+            is_open = ("project", root) not in self.closed
+            project = Group(root, None, projects[root], is_open, names[_name(root)] > 1)
             yield project
             if project.is_open:
                 yield from self._inside(project)

@@ -20,7 +20,7 @@ from recover_fast.system.text import printable
 _LINES_ABOVE_A_MATCH = 3
 _SECONDS_BETWEEN_UPDATES = 0.3
 _READING = "reading…"
-_MATCH = "reverse yellow"
+_MATCH = "reverse yellow on black"
 
 
 class Landing(Enum):

@@ -13,6 +13,7 @@ from recover_fast.browse.listing import Group, Listing, Mark, More, Row, row_key
 from recover_fast.cli.text import age, folder_name
 from recover_fast.continuity.grouping import Placed
 from recover_fast.sessions.projects.registry import key_of
+from recover_fast.system.folders import parts_of
 from recover_fast.system.text import printable
 
 
@@ -127,7 +128,7 @@ class SessionTree(Lines):
         line = Text.assemble(left, " ", right, " ")
         if number == self.cursor:
             line = Text.assemble(
-                (line.plain, "reverse cyan" if self.has_focus else "bold underline")
+                (line.plain, "reverse cyan on black" if self.has_focus else "bold underline")
             )
         return line
 
@@ -148,7 +149,8 @@ class SessionTree(Lines):
         counts = Text.assemble(warning, (f"{len(row.members):,}", "dim"))
         if row.client:
             return Text.assemble((f"  {arrow} {row.client}", "cyan")), counts
-        return Text.assemble((f"{arrow} {project_name(row.root)}", "bold")), counts
+        place = f"  in {printable('/'.join(parts_of(row.root)[-3:-1]))}" * row.has_namesake
+        return Text.assemble((f"{arrow} {project_name(row.root)}", "bold"), (place, "dim")), counts
 
     def on_focus(self) -> None:
         self.refresh()

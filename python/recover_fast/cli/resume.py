@@ -1,4 +1,4 @@
-"""Commands that go on with a conversation, in its own client or in another."""
+"""Commands that go on with a session, in its own client or in another."""
 
 from typing import TYPE_CHECKING
 
@@ -88,10 +88,9 @@ def handoff(
         raise click.UsageError("--open needs --to CLIENT.")
     consent = handing.consent(out, yes=yes)
     done = handing_off.handoff(reference, folder, redact=redact, consent=consent, settings=settings)
-    prompt = f"Read the handoff in {done.path} and do as its first section says."
     command = None
     if target and target in PROGRAMS:
-        command = resuming.new_session_command(target, done.manifest.project_root, prompt)
+        command = resuming.new_session_command(target, done.manifest.project_root, done.prompt)
     handing.show_handoff(done, command, out)
     if launch and command:
         launching.start(command, out)

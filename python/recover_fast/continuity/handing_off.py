@@ -35,6 +35,7 @@ from recover_fast.system.settings import Settings
 from recover_fast.system.writer import Stage, sync_path
 
 SCHEMA_VERSION = 1
+DECLINED = "HANDOFF_CANCELLED"
 _HANDOFF, _TRANSCRIPT, _ORIGINAL = "handoff.md", "full-transcript.md", "original"
 _MANIFEST = "manifest.json"
 _CHUNKS_WAITING = 4
@@ -89,6 +90,11 @@ class Handoff(Struct, frozen=True):
     """Of `handoff.md`."""
     reused: bool
     manifest: Manifest
+
+    @property
+    def prompt(self) -> str:
+        """What to say to the agent that takes over."""
+        return f"Read the handoff in {self.path} and do as its first section says."
 
 
 def handoff(
@@ -153,7 +159,7 @@ class _Job:
             if text.opened.failed and not text.events:
                 raise unreadable(text.opened)
             disclosure = Disclosure(1, original.bytes, text.secrets_in_original)
-            require_consent(consent, disclosure, "HANDOFF_CANCELLED")
+            require_consent(consent, disclosure, DECLINED)
             source = copying.result() if copying else copy()
             folder = self._folder(source.sha256)
             chosen, events = selector.select()
