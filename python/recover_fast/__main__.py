@@ -6,10 +6,12 @@ import gc
 def run() -> None:
     # Collections would take a tenth of start-up, and walk every summary of a scan again.
     gc.set_threshold(200_000)
-    from recover_fast.cli import main
-
     try:
+        from recover_fast.cli import main
+
         main(prog_name="recover-fast")
+    except KeyboardInterrupt:  # Before the command line was loaded, or a second one.
+        raise SystemExit(130) from None
     finally:
         gc.freeze()  # Spares those at exit too.
 

@@ -106,15 +106,20 @@ def test_an_interrupted_file_never_appears(world):
     assert os.listdir(world.folder) == ["shop"]
 
 
-def test_without_an_exclusive_rename_only_files_are_published(world, monkeypatch):
+def test_without_an_exclusive_rename_files_and_folders_are_still_published(world, monkeypatch):
     def unsupported(*_):
         raise OSError(errno.EINVAL, "Invalid argument")
 
     monkeypatch.setattr(_native, "rename_no_replace", unsupported)
     publish_file(world.folder / "file", [b"a", b"b"])
-    with refused("atomic_noreplace_unavailable"):
-        world.build()
-    assert sorted(os.listdir(world.folder)) == ["file", "shop"]
+    with staged_folder(world.folder / "new") as stage:
+        stage.write("a/b", [b"c"])
+    with refused("output_race_detected"), staged_folder(world.folder / "taken") as stage:
+        stage.write("a", [b"c"])
+        (world.folder / "taken").mkdir()
+    assert sorted(os.listdir(world.folder)) == ["file", "new", "shop", "taken"]
+    assert (world.folder / "new/a/b").read_bytes() == b"c"
+    assert not os.listdir(world.folder / "taken")
     assert (world.folder / "file").read_bytes() == b"ab"
 
 

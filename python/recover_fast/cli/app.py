@@ -7,9 +7,11 @@ from typing import Any
 
 import click
 
+from recover_fast.cli import streams
 from recover_fast.cli.options import config_option, home_option, json_option
 from recover_fast.cli.output import Output
 from recover_fast.errors import RecoverFastError
+from recover_fast.system.signals import interrupt_on_stop
 
 EXIT_FAILED = 1
 EXIT_REFUSED = 2
@@ -79,6 +81,7 @@ class App(Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         with _exit_codes(ctx):
+            interrupt_on_stop()
             return super().invoke(ctx)
 
 
@@ -97,10 +100,13 @@ def _exit_codes(ctx: click.Context) -> Iterator[None]:
     except RecoverFastError as error:
         out.error(error)
     except BrokenPipeError:
-        out.abandon()
+        streams.settle_stdout()
         ctx.exit(0)
     except OSError as error:
         out.error(RecoverFastError.from_os_error(error))
+    except MemoryError as error:
+        error.__traceback__ = None  # Its frames hold what filled the memory.
+        out.error(RecoverFastError.out_of_memory())
     except (KeyboardInterrupt, click.Abort):
         out.error(RecoverFastError("interrupted", "Interrupted.", "Run it again to finish."))
         ctx.exit(EXIT_INTERRUPTED)

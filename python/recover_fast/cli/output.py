@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from recover_fast.cli import streams
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.text import harmless as harmless
 from recover_fast.system.text import harmless_json
@@ -25,6 +26,7 @@ class Output:
     """Prints for people or, with `as_json`, for scripts. All text is made harmless here."""
 
     def __init__(self, *, as_json: bool) -> None:
+        streams.open_missing()
         self.as_json = as_json
         self.is_terminal = sys.stdout.isatty()
         self.shared_options: list[str] = []
@@ -93,7 +95,10 @@ class Output:
         """Print what the caller has made harmless, or is JSON."""
         if not stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):  # A pipe may end in a pager.
             self.end_progress()
-        with open(sys.stdout.fileno(), "wb", buffering=1 << 16, closefd=False) as stdout:
+        with (
+            streams.writing_stdout(),
+            open(sys.stdout.fileno(), "wb", buffering=1 << 16, closefd=False) as stdout,
+        ):
             stdout.writelines(chunks)
 
     def page(self, chunks: Iterable[str]) -> None:
@@ -114,21 +119,20 @@ class Output:
             if len(self._warnings) > _WARNINGS_SHOWN:
                 text = "and more. `recover-fast scan` names them all."
             with self._bar.aside() if self._bar else contextlib.nullcontext():
-                click.echo(f"Warning: {printable(text)}", err=True)
+                streams.tell(f"Warning: {printable(text)}")
 
     def error(self, error: RecoverFastError) -> None:
+        """As the document, if one was asked for and can be written. Else on standard error."""
         if self.as_json:
-            self.document(
-                {"ok": False, "error": error.code, "message": error.message, "hint": error.hint}
-            )
-        else:
-            self._hide_progress()
-            lines = [*f"Error: {error.message}".split("\n"), error.hint]
-            click.echo("\n".join(map(printable, lines)), err=True)
-
-    def abandon(self) -> None:
-        """The reader has gone: let the interpreter's last flush go nowhere."""
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            with contextlib.suppress(OSError):
+                self.document(
+                    {"ok": False, "error": error.code, "message": error.message, "hint": error.hint}
+                )
+                return
+        self._hide_progress()
+        streams.settle_stdout()
+        lines = [*f"Error: {error.message}".split("\n"), error.hint]
+        streams.tell("\n".join(map(printable, lines)))
 
     def styled(self, text: str, color: str | None = None, bold: bool = False) -> str:
         if self._color and (color or bold):
@@ -151,5 +155,6 @@ class Output:
 
     def _write(self, data: bytes) -> None:
         self._hide_progress()
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        with streams.writing_stdout():
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()

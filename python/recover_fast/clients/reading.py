@@ -58,8 +58,10 @@ class ReadContext:
             self.warnings.append(warning)
             self.settings.warn(warning)
 
-    def failed(self, path: str, error: OSError | ValueError) -> None:
+    def failed(self, path: str, error: OSError | ValueError | MemoryError) -> None:
         reason = error.strerror if isinstance(error, OSError) else None
+        if isinstance(error, MemoryError):
+            reason = "out of memory; free some, or lower limits.line_bytes to skip long lines"
         self.warn(path, f"could not be read: {reason or error}")
 
     def unknown(self, record_type: object) -> None:
@@ -94,12 +96,16 @@ class ReadContext:
         else:
             stream = RecordStream(path, facts, self.settings, query=query, unread=unread)
         for lines, numbers, *_ in stream:
+            if self.settings.checkpoint:
+                self.settings.checkpoint()
             try:
                 records = decoder.decode_lines(lines)
             except (msgspec.DecodeError, RecursionError):
                 yield from self._one_by_one(path, decoder, lines, numbers, lenient)
-            else:
-                yield from zip(numbers, records, strict=True)
+                continue
+            del lines  # A long line is held in one form at a time, and not beside the next.
+            yield from zip(numbers, records, strict=True)
+            del records
         self.report(path, stream.reading())
 
     def side_text(self, path: str, inside: str) -> str | None:

@@ -16,7 +16,7 @@ from recover_fast.continuity.transcribing import NOTICE, facts_block
 from recover_fast.continuity.word_index import WordIndex, words_of
 from recover_fast.errors import RecoverFastError
 from recover_fast.sessions.rendering import fenced
-from recover_fast.system.files import StrPath
+from recover_fast.system.files import StrPath, open_regular
 from recover_fast.system.limits import MIB
 from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
@@ -162,7 +162,7 @@ def _read(file: BinaryIO, start: int, end: int) -> bytes:
 @contextlib.contextmanager
 def _reading(path: str) -> Iterator[BinaryIO]:
     try:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             yield file
     except (OSError, ValueError, IndexError) as error:
         raise damaged(path) from error

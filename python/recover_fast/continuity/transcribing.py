@@ -1,6 +1,5 @@
 """A conversation as numbered Markdown for another agent to read, with its secrets masked."""
 
-import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -24,6 +23,7 @@ from recover_fast.sessions.rendering import (
     heading_of,
     inline_code,
 )
+from recover_fast.system.files import open_regular
 from recover_fast.system.limits import KIB
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import printable
@@ -172,7 +172,7 @@ def _damaged_lines(session: Session) -> Iterator[tuple[int, str]]:
     if not damage or not session.path.endswith(".jsonl"):
         return
     wanted = {each.line for each in damage}
-    with open(os.open(session.path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+    with open_regular(session.path, follow=True) as file:
         for number in range(1, max(wanted) + 1):
             line = rest = file.readline(_DAMAGED_LINE_BYTES)
             is_cut = False

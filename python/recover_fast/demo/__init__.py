@@ -11,7 +11,7 @@ from recover_fast.survey import scanning
 from recover_fast.system.git import Git
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
-from recover_fast.system.writer import publish_file, staged_folder, temporary_folder
+from recover_fast.system.writer import discard, publish_file, staged_folder, temporary_folder
 
 
 class Demo(Struct, frozen=True):
@@ -26,6 +26,14 @@ class Demo(Struct, frozen=True):
 def run_demo() -> Demo:
     """Reads neither the user's home nor their config. The folder is left for them to look at."""
     folder = temporary_folder("recover-fast-demo-")
+    try:
+        return _run_in(folder)
+    except BaseException:
+        discard(folder)
+        raise
+
+
+def _run_in(folder: str) -> Demo:
     home, project, notes, draft, bundle = (
         os.path.join(folder, name)
         for name in ("home", "tide-tables", "annotations.json", "first-bundle", "reviewed-bundle")

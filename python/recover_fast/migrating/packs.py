@@ -19,7 +19,7 @@ from recover_fast.clients.writing import Tally, time_text
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Origin, Source, is_report
 from recover_fast.model import Client, Event, EventKind, Image
-from recover_fast.system.files import current_stamp, read_regular
+from recover_fast.system.files import current_stamp, open_regular, read_regular
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
@@ -127,7 +127,7 @@ def _streamed(path: str, limit: int) -> tuple[Any, Entries]:
     """The document without its entries, and those. Raises ValueError for any other layout."""
 
     def lines() -> Iterator[bytes]:
-        with open(path, "rb") as file:
+        with open_regular(path) as file:
             yield file.readline(_LONGEST_FIRST_LINE).rstrip()
             yield from filter(None, map(bytes.rstrip, iter(lambda: file.readline(limit), b"")))
 

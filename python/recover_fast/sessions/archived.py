@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session
 from recover_fast.system.native import Query
 from recover_fast.system.settings import USUAL_VAULT, Settings
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def shelf(settings: Settings, *, anyway: bool = False) -> "Shelf | None":
-    """None if there is no vault or, unless `anyway`, if it is not that of the home being read."""
+    """None if no vault can be read or, unless `anyway`, it is not that of the home being read."""
     if not (settings.reads_vault or anyway):
         return None
     if not os.path.isdir(settings.vault):
@@ -22,7 +23,11 @@ def shelf(settings: Settings, *, anyway: bool = False) -> "Shelf | None":
         return None
     from recover_fast.sessions.vault.shelf import shelf_of
 
-    return shelf_of(settings)
+    try:
+        return shelf_of(settings)
+    except RecoverFastError as error:
+        settings.warn(f"{error.message.rstrip('.')}, so archived sessions are left out")
+        return None
 
 
 def besides(

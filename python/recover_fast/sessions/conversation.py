@@ -20,6 +20,8 @@ from recover_fast.system.files import StrPath, current_stamp
 from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
+_FAILURES = (OSError, ValueError, MemoryError)
+
 
 class Branch(Struct, frozen=True):
     """A line of the conversation that was rewound, or that a second terminal wrote."""
@@ -65,7 +67,7 @@ class OpenSession:
         try:
             self._unpacked = shelf.unpack(session, settings)
             return self._unpacked.session(session.id)
-        except (OSError, ValueError) as error:
+        except _FAILURES as error:
             self._fail(error)
             return session
 
@@ -125,7 +127,7 @@ class OpenSession:
             try:
                 chunks = self._adapter.raw(transcript, self._context.settings)
                 yield from redaction.redacted_lines(chunks) if self.redact else chunks
-            except (OSError, ValueError) as error:
+            except _FAILURES as error:
                 self._fail(error)
 
     def _read(self) -> tuple[Tree, Iterator[Event]]:
@@ -134,7 +136,7 @@ class OpenSession:
         before = current_stamp(self.stored.path)
         try:
             conversation = self._adapter.read(self.stored, self._context)
-        except (OSError, ValueError) as error:
+        except _FAILURES as error:
             self._fail(error)
             conversation = Conversation(())
         tree = conversation.tree or Tree()
@@ -146,14 +148,14 @@ class OpenSession:
             for event in events:
                 event.branch = numbers[event.node]
                 yield redaction.redacted_event(event) if self.redact else event
-        except (OSError, ValueError) as error:
+        except _FAILURES as error:
             self._fail(error)
         # Growth is harmless: only the bytes that a file had when it was opened are read.
         now = current_stamp(self.stored.path)
         if before and now and (now.inode != before.inode or now.size < before.size):
             self._context.warn(self.stored.path, "was rewritten while it was being read")
 
-    def _fail(self, error: OSError | ValueError) -> None:
+    def _fail(self, error: OSError | ValueError | MemoryError) -> None:
         self.failed = True
         self._context.failed(self.session.path, error)
 

@@ -10,9 +10,10 @@ from typing import Any
 import msgspec
 
 from recover_fast.model import Event, EventKind, Kind, Session
-from recover_fast.system.text import harmless, local_time, plural, printable, size
+from recover_fast.system.text import harmless, harmless_pieces, local_time, plural, printable, size
 
 SPOKEN = (EventKind.USER, EventKind.ASSISTANT)
+_LONG_BODY = 1 << 20
 
 SPEAKERS = {
     EventKind.USER: "User",
@@ -40,8 +41,14 @@ def markdown_events(events: Iterable[Event], level: int = 2) -> Iterator[bytes]:
     for event in events:
         marks = "#" * (level + (event.kind not in SPOKEN))
         heading = heading_of(event, event.tool and inline_code(event.tool))
-        body = body_of(event)
-        yield f"\n{marks} {heading}\n\n{fenced(body) if body else ''}".encode()
+        body = _body(event)
+        if len(body) < _LONG_BODY:
+            yield f"\n{marks} {heading}\n\n{fenced(harmless(body)) if body else ''}".encode()
+        else:
+            fence = _fence_for(body, 3)
+            yield f"\n{marks} {heading}\n\n{fence}text\n".encode()
+            yield from map(str.encode, _trimmed_pieces(body, None))
+            yield f"\n{fence}\n".encode()
 
 
 def marked_title(session: Session) -> str:
@@ -65,12 +72,31 @@ def heading_of(event: Event, tool: str | None) -> str:
 
 
 def body_of(event: Event) -> str:
+    return harmless(_body(event))
+
+
+def body_pieces(event: Event) -> Iterable[str]:
+    """`body_of` without its last line feeds, in pieces if it is long."""
+    body = _body(event)
+    return [harmless(body).rstrip("\n")] if len(body) < _LONG_BODY else _trimmed_pieces(body, "\n")
+
+
+def _trimmed_pieces(text: str, ending: str | None) -> Iterator[str]:
+    held = ""
+    for piece in harmless_pieces(text):
+        if kept := piece.rstrip(ending):
+            yield held + kept
+            held = ""
+        held += piece[len(kept) :]
+
+
+def _body(event: Event) -> str:
     text = event.text
     if isinstance(event.arguments, dict):
         text = "\n".join(_argument(name, value) for name, value in event.arguments.items())
     if event.images:
         text = f"{text}\n[{plural(len(event.images), 'image')}]".lstrip("\n")
-    return harmless(text)
+    return text
 
 
 def argument_text(value: Any) -> str:

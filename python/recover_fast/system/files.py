@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from enum import StrEnum
+from typing import BinaryIO
 
 from msgspec import Struct
 
@@ -55,30 +56,33 @@ def current_stamp(path: StrPath) -> Stamp | None:
         return None
 
 
+def open_regular(path: StrPath, *, follow: bool = False) -> BinaryIO:
+    """Open a file to read. Raises OSError as `read_regular` does. `follow` allows a symlink."""
+    descriptor = os.open(os.path.realpath(path) if follow else path, _READ_FLAGS)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+    return open(descriptor, "rb")
+
+
 def read_regular(path: StrPath, limit: int) -> Contents:
     """Read a whole regular file.
 
     Raises OSError: ELOOP for a symlink, EINVAL for a folder, FIFO or device, and EFBIG for a file
     over `limit` bytes.
     """
-    descriptor = os.open(path, _READ_FLAGS)
-    try:
-        stamp = stamp_of(os.fstat(descriptor))
-        if not stat.S_ISREG(stamp.mode):
-            raise OSError(errno.EINVAL, "Not a regular file", os.fspath(path))
+    with open_regular(path) as file:
+        stamp = stamp_of(os.fstat(file.fileno()))
         if stamp.size > limit:
             raise OSError(errno.EFBIG, f"Larger than the limit of {limit} bytes", os.fspath(path))
-        with open(descriptor, "rb", closefd=False) as file:
-            data = file.read(stamp.size)
-    finally:
-        os.close(descriptor)
+        data = file.read(stamp.size)
     odometer.add(len(data))
     return Contents(data, stamp, stable=current_stamp(path) == stamp)
 
 
 def read_chunks(path: StrPath, length: int) -> Iterator[bytes]:
     """Up to the first `length` bytes of a file, in pieces. Raises OSError."""
-    with open(os.open(path, _READ_FLAGS), "rb", buffering=0) as file:
+    with open_regular(path) as file:
         while length and (chunk := file.read(min(length, 1 << 20))):
             length -= len(chunk)
             odometer.add(len(chunk))

@@ -63,9 +63,12 @@ class LaidOutStream:
         self._stream = _native.LaidOutStream(path, msgspec.msgpack.encode(request))
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int], Layout]]:
-        for lines, numbers, layout in iter(self._stream.next_batch, None):
+        def decoded(batch: tuple[bytes, list[int], bytes]) -> tuple[bytes, list[int], Layout]:
+            lines, numbers, layout = batch
             odometer.add(len(lines))
-            yield lines, numbers, _DECODER.decode(layout)
+            return lines, numbers, _DECODER.decode(layout)
+
+        return map(decoded, iter(self._stream.next_batch, None))  # See `RecordStream`.
 
     def reading(self) -> Reading:
         return msgspec.msgpack.decode(self._stream.reading(), type=Reading)

@@ -119,9 +119,12 @@ class RecordStream:
         self._stream = _native.RecordStream(path, msgspec.msgpack.encode(request), query)
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int]]]:
-        for batch in iter(self._stream.next_batch, None):
+        def counted(batch: tuple[bytes, list[int]]) -> tuple[bytes, list[int]]:
             odometer.add(len(batch[0]))
-            yield batch
+            return batch
+
+        # A generator would keep a long line alive while it is worked on and the next is read.
+        return map(counted, iter(self._stream.next_batch, None))
 
     def reading(self) -> Reading:
         """How the read has gone so far."""

@@ -110,7 +110,9 @@ class Settings(Struct, frozen=True):
         """
         current = Home.current()
         path = os.fspath(config) if config is not None else current.own_config()
-        stored = _read_config(path) if config is not None or os.path.exists(path) else _ConfigFile()
+        stored = (
+            _read_config(path) if config is not None or os.path.lexists(path) else _ConfigFile()
+        )
 
         def beside_config(name: str) -> str:
             return os.path.join(os.path.dirname(os.path.abspath(path)), os.path.expanduser(name))

@@ -1,22 +1,35 @@
 """Values as people read them, on a terminal or in a document."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 # C0 and C1 controls drive a terminal, and bidirectional overrides reorder what it shows.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
+_PIECE = 1 << 18
 _SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
 
 
 def harmless(text: str) -> str:
     """Untrusted text with no control character but tab and newline."""
+    if len(text) > _PIECE:
+        return "".join(harmless_pieces(text))
     # Taking the plain characters out first is ten times as fast as searching through them.
     rest = text.encode(errors="surrogatepass").translate(None, _SAFE_ASCII)
     if not rest or not re.search(_UNSAFE, rest.decode(errors="surrogatepass")):
         return text
     return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
+
+
+def harmless_pieces(text: str) -> Iterator[str]:
+    """`harmless`, a piece at a time: at once, a long text would be copied several times over."""
+    start = 0
+    while start < len(text):
+        end = start + _PIECE
+        end -= text[end - 1 : end + 1] == "\r\n"
+        yield harmless(text[start:end])
+        start = end
 
 
 def harmless_json(data: bytes) -> bytes:

@@ -14,6 +14,7 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system.acl import clear_acl
 from recover_fast.system.files import StrPath, current_stamp
+from recover_fast.system.signals import uninterrupted
 
 FILE_MODE = 0o600
 FOLDER_MODE = 0o700
@@ -208,8 +209,14 @@ def temporary_folder(prefix: str) -> str:
     """A new private folder among the system's temporary files. It is left for the user."""
     import tempfile
 
+    with uninterrupted():
+        tempfile.gettempdir()  # It tries the folder out with a file.
     path = os.path.realpath(tempfile.mkdtemp(prefix=prefix))
-    _make_private(path)
+    try:
+        _make_private(path)
+    except BaseException:
+        discard(path)
+        raise
     return path
 
 
@@ -252,20 +259,23 @@ def _staging_name(target: str, *, wait: bool = False) -> Iterator[str]:
 def locked(path: str, target: str, refusal: str, *, wait: bool) -> Iterator[None]:
     """Be the only writer of `target`. The kernel holds the lock, so it ends with its process."""
     deadline = time.monotonic() + _WAIT_SECONDS * wait
-    while (descriptor := _lock(path)) is None:
-        if time.monotonic() >= deadline:
-            hint = "then try again" if wait else "or choose another name"
-            raise RecoverFastError(
-                refusal, f"Another run is writing {target}.", f"Wait for it to finish, {hint}."
-            )
-        time.sleep(0.02)
-    try:
+    with contextlib.ExitStack() as held:
+        while not _take_lock(path, held):
+            if time.monotonic() >= deadline:
+                hint = "then try again" if wait else "or choose another name"
+                raise RecoverFastError(
+                    refusal, f"Another run is writing {target}.", f"Wait for it to finish, {hint}."
+                )
+            time.sleep(0.02)
         yield
-    finally:
-        try:
-            os.unlink(path)
-        finally:
-            os.close(descriptor)
+
+
+@uninterrupted()
+def _take_lock(path: str, held: contextlib.ExitStack) -> bool:
+    if (descriptor := _lock(path)) is not None:
+        held.callback(os.close, descriptor)
+        held.callback(discard, path)
+    return descriptor is not None
 
 
 def _lock(path: str) -> int | None:
@@ -352,15 +362,31 @@ def rename_new(staging: str, target: str) -> None:
         try:
             _native.rename_no_replace(staging, target)
         except OSError as error:
-            if error.errno not in _NO_SUCH_RENAME or os.path.isdir(staging):
+            if error.errno not in _NO_SUCH_RENAME:
                 raise
-            os.link(staging, target)  # As on NFS. A link, too, never replaces.
+            if os.path.isdir(staging):  # As on NFS.
+                _rename_over_claim(staging, target)
+            else:
+                os.link(staging, target)  # A link, too, never replaces.
     except OSError as error:
         raise _publication_error(error, target) from error
     sync_path(os.path.dirname(target))
 
 
+def _rename_over_claim(folder: str, target: str) -> None:
+    """`mkdir` claims the name, and a folder's rename replaces nothing but an empty folder."""
+    os.mkdir(target, FOLDER_MODE)
+    try:
+        os.rename(folder, target)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.rmdir(target)
+        raise
+
+
 def _publication_error(error: OSError, target: str) -> RecoverFastError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
+        return RecoverFastError.from_os_error(OSError(error.errno, error.strerror, target))
     if error.errno in (errno.EEXIST, errno.ENOTEMPTY):
         return RecoverFastError(
             "output_race_detected",
@@ -377,12 +403,15 @@ def _publication_error(error: OSError, target: str) -> RecoverFastError:
 
 def discard(path: str) -> None:
     """Delete a file or a folder that is our own, if it is there."""
-    if os.path.isdir(path) and not os.path.islink(path):
-        import shutil
+    if not os.path.lexists(path):
+        return
+    with uninterrupted():
+        if os.path.isdir(path) and not os.path.islink(path):
+            import shutil
 
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        os.unlink(path)
+            shutil.rmtree(path)
+        else:
+            os.unlink(path)
 
 
 def discard_if_empty(folder: str) -> None:

@@ -17,7 +17,7 @@ from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.rendering import (
     SPOKEN,
     as_markdown,
-    body_of,
+    body_pieces,
     facts_of,
     heading_of,
     marked_title,
@@ -26,7 +26,7 @@ from recover_fast.system.documents import compact_json
 from recover_fast.system.text import harmless_json
 
 _FOLDED_CHARACTERS = 400
-_COLORS = {
+COLORS = {
     EventKind.USER: "green",
     EventKind.ASSISTANT: "blue",
     EventKind.COMPACTION: "magenta",
@@ -91,16 +91,17 @@ def as_text(
         yield out.styled(f"{name}: {printable(value)}", "bright_black") + "\n"
     folded = 0
     for event in events:
-        color = "red" if event.failed else _COLORS.get(event.kind, "bright_black")
+        color = "red" if event.failed else COLORS.get(event.kind, "bright_black")
         if full or event.kind in SPOKEN:
             heading = out.styled(heading_of(event, printable(event.tool or "")), color, bold=True)
-            # Indented, so that no text can pass for a heading.
-            body = body_of(event).rstrip("\n").replace("\n", "\n  ")
-            yield f"\n{heading}\n  {body}\n"
+            yield f"\n{heading}\n  "
+            for piece in body_pieces(event):
+                yield piece.replace("\n", "\n  ")  # Indented, so that none can pass for a heading.
+            yield "\n"
         else:
             folded += 1
             if event.kind is not EventKind.SYSTEM or event.failed:
-                yield out.styled(_one_line(_folded(event), out.columns), color) + "\n"
+                yield out.styled(_one_line(folded_line(event), out.columns), color) + "\n"
     if folded:
         note = f"{plural(folded, 'step')} folded or hidden. To see them, add --full."
         yield "\n" + out.styled(note, "bright_black") + "\n"
@@ -110,7 +111,7 @@ def _one_line(text: str, columns: int) -> str:
     return f"  {printable(clip(text, columns - 3))}"
 
 
-def _folded(event: Event) -> str:
+def folded_line(event: Event) -> str:
     start = event.text[:_FOLDED_CHARACTERS]
     match event.kind:
         case EventKind.TOOL_CALL:

@@ -19,7 +19,7 @@ from recover_fast.clients.codex.index import DisplayCache, home_for
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Reading, Stamp
 from recover_fast.system.editing import Edited, fields_of, replace_content, with_fields
-from recover_fast.system.files import walk
+from recover_fast.system.files import open_regular, walk
 from recover_fast.system.folds import Expect, Facts, first
 from recover_fast.system.journal import Plan
 from recover_fast.system.limits import MIB
@@ -210,7 +210,7 @@ class Forks:
 def true_offset(base: str, ordinal: int, claimed: int | None, settings: Settings) -> int:
     """Where a fork that leaves this base at `ordinal` has to point. Raises OSError."""
     if not base.endswith(".zst") and claimed and 0 < claimed <= os.path.getsize(base):
-        with open(base, "rb") as file:
+        with open_regular(base, follow=True) as file:
             file.seek(claimed - 1)
             around = file.read(_ENVELOPE_BYTES)
         if around == b"\n" or re.match(rb'\n[^\n]*?"ordinal":%d,' % ordinal, around):
@@ -231,7 +231,7 @@ def _lines_of(path: str, settings: Settings) -> Iterator[bytes]:
     if path.endswith(".zst"):
         yield from stored_records(path, CodexFacts, settings)
     else:
-        with open(path, "rb") as file:
+        with open_regular(path, follow=True) as file:
             yield from file
 
 

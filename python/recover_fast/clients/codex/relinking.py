@@ -55,9 +55,10 @@ class Relinker:
         try:
             self._index = Index(home, settings)
         except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
             raise RecoverFastError(
                 "database_refused",
-                f"Codex's index in {home} cannot be read: {error}.",
+                f"Codex's index in {home} cannot be read: {reason}.",
                 "Close Codex and move state_*.sqlite* away; Codex makes it again.",
             ) from error
 

@@ -15,13 +15,17 @@ from msgspec import structs
 
 from recover_fast.sessions.vault.records import Record, from_line, to_line
 from recover_fast.system import own_files, writer
-from recover_fast.system.files import names_in
+from recover_fast.system.files import names_in, open_regular
+from recover_fast.system.limits import MIB
 
 NAME = "manifest.jsonl"
 COPIES = "rows"
 
 _BATCH = re.compile(r"(\d{20})-(\d{1,9})")
 _ENDING = ".jsonl.gz"
+# Rows are full of hashes, so a copy that unpacks to more than this is not one of ours.
+_SMALL_COPY = 16 * MIB
+_MOST_GROWTH = 100
 
 
 class Manifest:
@@ -89,7 +93,7 @@ class Manifest:
 
     def _lines(self) -> Iterable[bytes]:
         if os.path.isfile(self.path):
-            with open(self.path, "rb") as file:
+            with open_regular(self.path, follow=True) as file:
                 lines = (line.removeprefix(codecs.BOM_UTF8).strip() for line in file)
                 yield from filter(None, lines)
 
@@ -101,8 +105,12 @@ class Manifest:
 
     def _unpacked(self, name: str) -> bytes:
         try:
-            with gzip.open(self._copy_path(name)) as file:
-                return file.read()
+            with open_regular(self._copy_path(name), follow=True) as stored:
+                most = _SMALL_COPY + _MOST_GROWTH * os.fstat(stored.fileno()).st_size
+                rows, file = bytearray(), gzip.GzipFile(fileobj=stored)
+                while len(rows) <= most and (chunk := file.read(MIB)):
+                    rows += chunk
+                return bytes(rows) if len(rows) <= most else b""
         except (OSError, EOFError, zlib.error):
             return b""
 

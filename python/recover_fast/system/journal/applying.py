@@ -28,6 +28,7 @@ from recover_fast.system.journal.preparing import changed_error, read_from, vers
 from recover_fast.system.journal.rows import Transactions
 from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.settings import Settings
+from recover_fast.system.signals import uninterrupted
 
 
 def apply(
@@ -132,6 +133,7 @@ def _move(path: str, target: str) -> None:
     _sync_parents([path, target])
 
 
+@uninterrupted()
 def _finish(change: Change, journal: Journal) -> None:
     hidden = [change.beside(i, end) for i in range(len(change.files)) for end in ("new", "old")]
     for path in change.after_moves(hidden):
@@ -145,6 +147,7 @@ def _settle_and_tell(journal: Journal, settings: Settings) -> None:
         settings.warn(outcome)
 
 
+@uninterrupted()
 def _settle(journal: Journal) -> str | None:
     phase = journal.phase()
     if phase is None:

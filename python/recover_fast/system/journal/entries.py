@@ -1,6 +1,7 @@
 """What the journal records about a change, and the folder in which it does so."""
 
 import contextlib
+import errno
 import json
 import os
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from msgspec import Struct
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.system import writer
-from recover_fast.system.files import names_in
+from recover_fast.system.files import names_in, open_regular
 from recover_fast.system.home import Home
 from recover_fast.system.journal.plan import Action
 
@@ -141,6 +142,9 @@ class Journal:
         flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
         lock = os.open(os.path.join(self.folder, "lock"), flags, writer.FILE_MODE)
         try:
+            if not os.access(self._changes + os.sep, os.R_OK | os.W_OK | os.X_OK):
+                # Else a change would be made that could not be filed, and so could not be undone.
+                raise OSError(errno.EACCES, "Not a folder that can be written", self._changes)
             fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             yield
         finally:
@@ -154,17 +158,18 @@ class Journal:
 
     def record(self, change: Change, phase: Phase) -> None:
         draft = os.path.join(self.folder, "draft")
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
+        writer.discard(draft)
         # Unlike msgspec's, this encoder takes file names that are not UTF-8.
         document = json.dumps(msgspec.to_builtins(change)).encode()
         try:
             writer.write_new(draft, [document, b"\n"])
             writer.sync_path(draft)
+            self._rename(draft, self._entry(phase))
         except OSError as error:
             error.filename = self.folder
             raise
-        self._rename(draft, self._entry(phase))
+        finally:
+            writer.discard(draft)
 
     def commit(self) -> None:
         """From here on the change counts as made. A rename needs no free space."""
@@ -183,7 +188,12 @@ class Journal:
 
     def entries(self) -> list[str]:
         """The path of each finished change, oldest first."""
-        names = names_in(self._changes)
+        try:
+            names = sorted(os.listdir(self._changes))
+        except FileNotFoundError:
+            names = []
+        except OSError as error:  # It must not pass for there being nothing to undo.
+            raise RecoverFastError.from_os_error(error) from error
         return [os.path.join(self._changes, name) for name in names if name.endswith(".json")]
 
     def write_times(self) -> set[int]:
@@ -204,7 +214,7 @@ class Journal:
 
 def read_change(path: str) -> Change:
     try:
-        with open(path, "rb") as file:
+        with open_regular(path, follow=True) as file:
             document = json.load(file)
         if isinstance(document, dict) and document.get("format") != FORMAT:
             raise RecoverFastError(

@@ -1,0 +1,39 @@
+"""Being told to stop: by Ctrl-C, by `kill`, or by the terminal closing."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+_STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+def interrupt_on_stop() -> None:
+    """Have the others raise KeyboardInterrupt as Ctrl-C does, so that the same clean-up runs."""
+    with contextlib.suppress(ValueError):  # Only the main thread may.
+        for number in _STOPS:
+            if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` has its way.
+                signal.signal(number, _interrupt)
+
+
+def _interrupt(*_: object) -> None:
+    for number in _STOPS:  # `timeout` sends two, and the second would cut the clean-up short.
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """An interruption takes effect when the block ends. For short work, such as cleaning up."""
+    held: list[int] = []
+    handlers = {}
+    try:
+        with contextlib.suppress(ValueError):  # No other thread is ever interrupted.
+            for number in (signal.SIGINT, *_STOPS):
+                if callable(signal.getsignal(number)):
+                    handlers[number] = signal.signal(number, lambda which, _: held.append(which))
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
