@@ -8,11 +8,15 @@ use crate::layout::Layout;
 use crate::scan::Reading;
 use crate::stream::{Batch, RecordStream};
 
+/// After a batch of this size, the next is not read until it is asked for.
+const LONG_BATCH: usize = 8 << 20;
+
 pub struct ReadAhead {
-    /// It has no buffer, so that only one more long line is ever held.
-    batches: Receiver<(Batch, Layout, Reading)>,
+    /// It has no buffer, so a None holds the thread back until the caller returns for more.
+    batches: Receiver<Option<(Batch, Layout, Reading)>>,
     reading: Reading,
-    thread: Option<JoinHandle<()>>,
+    thread: Option<JoinHandle<bool>>,
+    out_of_memory: bool,
 }
 
 impl ReadAhead {
@@ -22,28 +26,36 @@ impl ReadAhead {
         let reading = stream.reading();
         let thread = std::thread::Builder::new().spawn(move || {
             while let Some(batch) = stream.next_batch() {
-                if sender
-                    .send((batch, stream.take_layout(), stream.reading()))
-                    .is_err()
-                {
+                let is_long = batch.lines.len() > LONG_BATCH;
+                let next = Some((batch, stream.take_layout(), stream.reading()));
+                if sender.send(next).is_err() || (is_long && sender.send(None).is_err()) {
                     break;
                 }
             }
+            stream.is_out_of_memory()
         })?;
         Ok(Self {
             batches,
             reading,
             thread: Some(thread),
+            out_of_memory: false,
         })
     }
 
     pub fn next_batch(&mut self) -> Option<(Batch, Layout)> {
-        let Ok((batch, layout, reading)) = self.batches.recv() else {
+        let Some((batch, layout, reading)) = self.batches.iter().flatten().next() else {
             // A panic must not pass for the end of the file.
-            std::panic::resume_unwind(self.thread.take()?.join().err()?);
+            let ended = self.thread.take()?.join();
+            self.out_of_memory = ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            return None;
         };
         self.reading = reading;
         Some((batch, layout))
+    }
+
+    /// See [`RecordStream::is_out_of_memory`].
+    pub fn is_out_of_memory(&self) -> bool {
+        self.out_of_memory
     }
 
     /// As of the batch that was given last.

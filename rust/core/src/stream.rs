@@ -16,6 +16,9 @@ use crate::source::{self, Block, Blocks, Buffer, LongLineTurn, Source, Stamp};
 use crate::tuning::Tuning;
 use crate::vector::each_bit;
 
+/// Room for the line feed, and for what a repair adds.
+const SLACK: usize = 1 << 10;
+
 #[derive(Deserialize)]
 pub struct Request {
     pub record_marks: Vec<Vec<String>>,
@@ -47,6 +50,7 @@ struct Batcher {
     unread: Slots,
     /// The insides of one record's unread strings.
     gaps: Vec<Range<usize>>,
+    out_of_memory: bool,
 }
 
 impl Batcher {
@@ -61,6 +65,12 @@ impl Batcher {
         record.captures.each_element(of_element);
         gaps.sort_unstable_by_key(|gap| gap.start);
         gaps.dedup();
+        let kept = record.span.len() - gaps.iter().map(Range::len).sum::<usize>();
+        // Growing by itself, the batch would abort the process when memory runs out.
+        self.out_of_memory |= self.batch.lines.try_reserve(kept + SLACK).is_err();
+        if self.out_of_memory {
+            return gaps.clear();
+        }
         gaps.push(record.span.end..record.span.end);
         let mut at = record.span.start;
         for gap in gaps.drain(..) {
@@ -138,13 +148,15 @@ impl RecordStream {
                 layout: request.layout.then(Layout::default),
                 unread,
                 gaps: Vec::new(),
+                out_of_memory: false,
             },
             tally: Tally::default(),
             error: None,
         })
     }
 
-    /// The next batch, which may be empty. A read error ends the stream; see [`Self::reading`].
+    /// The next batch, which may be empty. A read error ends the stream; see [`Self::reading`]
+    /// and [`Self::is_out_of_memory`].
     pub fn next_batch(&mut self) -> Option<Batch> {
         let turn = LongLineTurn::default();
         let text = self.text.as_mut()?;
@@ -182,10 +194,20 @@ impl RecordStream {
             }
         };
         drop(blocks);
-        if !has_more {
+        self.buffer.release();
+        if self.batcher.out_of_memory {
+            self.error = Some(io::ErrorKind::OutOfMemory.into());
+        }
+        if !has_more || self.error.is_some() {
             self.text = None;
         }
         Some(std::mem::take(&mut self.batcher.batch))
+    }
+
+    /// Whether the stream ended for that reason, which says nothing about the file.
+    pub fn is_out_of_memory(&self) -> bool {
+        let kind = self.error.as_ref().map(io::Error::kind);
+        kind == Some(io::ErrorKind::OutOfMemory)
     }
 
     /// Of the batches since the last call. Empty unless the request asked for it.

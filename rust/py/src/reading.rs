@@ -74,6 +74,24 @@ impl Query {
     }
 }
 
+/// Raises MemoryError where `PyBytes::new` would panic.
+fn bytes_of<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    // SAFETY: Python copies `bytes`, and returns a new `bytes` object or null with an error set.
+    unsafe {
+        let made = pyo3::ffi::PyBytes_FromStringAndSize(bytes.as_ptr().cast(), bytes.len() as _);
+        Ok(Bound::from_owned_ptr_or_err(py, made)?.cast_into_unchecked())
+    }
+}
+
+fn ending<T>(out_of_memory: bool) -> PyResult<Option<T>> {
+    match out_of_memory {
+        true => Err(pyo3::exceptions::PyMemoryError::new_err(())),
+        false => Ok(None),
+    }
+}
+
+type NumberedLines<'py> = (Bound<'py, PyBytes>, Vec<u64>);
+
 /// Boxed, because Python's allocator does not align objects as the vector code needs.
 #[pyclass(frozen)]
 pub struct RecordStream(Mutex<Box<stream::RecordStream>>);
@@ -88,9 +106,11 @@ impl RecordStream {
         Ok(Self(Mutex::new(Box::new(stream.map_err(with_errno)?))))
     }
 
-    fn next_batch<'py>(&self, py: Python<'py>) -> Option<(Bound<'py, PyBytes>, Vec<u64>)> {
-        let batch = py.detach(|| locked(&self.0).next_batch())?;
-        Some((PyBytes::new(py, &batch.lines), batch.numbers))
+    fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<NumberedLines<'py>>> {
+        let Some(batch) = py.detach(|| locked(&self.0).next_batch()) else {
+            return ending(locked(&self.0).is_out_of_memory());
+        };
+        Ok(Some((bytes_of(py, &batch.lines)?, batch.numbers)))
     }
 
     fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -117,10 +137,10 @@ impl LaidOutStream {
 
     fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<LaidOutBatch<'py>>> {
         let Some((batch, layout)) = py.detach(|| locked(&self.0).next_batch()) else {
-            return Ok(None);
+            return ending(locked(&self.0).is_out_of_memory());
         };
         let layout = rmp_serde::to_vec_named(&layout).map_err(invalid)?;
-        let (lines, layout) = (PyBytes::new(py, &batch.lines), PyBytes::new(py, &layout));
+        let (lines, layout) = (bytes_of(py, &batch.lines)?, bytes_of(py, &layout)?);
         Ok(Some((lines, batch.numbers, layout)))
     }
 

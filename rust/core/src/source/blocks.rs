@@ -54,6 +54,15 @@ impl Buffer {
         self.offset + self.filled as u64
     }
 
+    /// Frees a long line that was handed out now, rather than at the next read.
+    pub fn release(&mut self) {
+        if self.handed_out > LONG_LINE {
+            // One byte stays, by which the next read knows that a block has ended.
+            self.discard(self.handed_out - 1);
+            self.handed_out = 1;
+        }
+    }
+
     fn bytes(&self) -> &[u8] {
         &self.memory[self.front..self.front + self.filled]
     }
