@@ -13,6 +13,19 @@ from tests.finding.transcripts import call, chat, claude_session, codex_session,
 from tests.support import copy_sample, jsonl, write
 
 DAY = 86_400
+PROJECTS = [
+    "shop",
+    "tide-tables",
+    "blog",
+    "infra",
+    "api",
+    "mobile",
+    "parser",
+    "notes",
+    "docs",
+    "dotfiles",
+    "game",
+]
 
 
 def png(width=2, height=2):
@@ -76,7 +89,9 @@ def working_session(home, number, text):
 def lived_in(home, sessions=40, words="Lorem ipsum "):
     """Sessions of two clients over ten weeks, with subagents, forks and some damage."""
     chance = random.Random(1)
-    folders = ["/src/shop"] * 5 + ["/src/tide-tables"] * 3 + ["/src/blog"] * 2 + ["/src/infra"]
+    folders = [
+        f"/src/{name}" for rank, name in enumerate(PROJECTS) for _ in range(12 // (rank + 1))
+    ]
     for number in range(1, sessions + 1):
         days, cwd = chance.triangular(0, 65, 8), chance.choice(folders)
         text = words * int(chance.lognormvariate(4, 1) + 1)

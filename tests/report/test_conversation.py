@@ -62,6 +62,12 @@ def test_the_native_escape_agrees_with_its_plain_parts(text):
     assert escape_html(text) == markupsafe.escape(plain)
 
 
+def test_markdown_nested_very_deeply(page_of):
+    page = page_of(("assistant", "> " * 20_000 + "Deep"), ("assistant", "[" * 20_000 + "Wide"))
+    assert "Deep" in page.text
+    assert "[Wide" in page.text
+
+
 def test_calls_made_together_each_get_their_own_result(page_of):
     calls = call("a", command="first") + call("b", command="second") + call("c", command="third")
     page = page_of(("assistant", calls), ("user", result("b", "two") + result("a", "one")))

@@ -62,6 +62,15 @@ def test_the_clean_up_is_in_order_and_leaves_out_what_the_vault_has(home, report
     assert "The vault has 3 sessions safe" in page.text
 
 
+def test_sessions_that_only_the_vault_has_are_counted_as_left_out(home, report, cli):
+    path = homes.aged(claude_session(home, 1, chat("Hi", "Ho")), 40)
+    cli.run("archive", "export", "--apply")
+    path.unlink()
+    text = report()[1].text
+    assert "These sessions are only in the vault" in text
+    assert "1 session that only the vault has" in text
+
+
 def test_a_longer_retention_puts_the_clean_up_off(home, report):
     homes.aged(claude_session(home, 1, chat("Hi", "Ho")), 40)
     write(home / ".claude/settings.json", '{"cleanupPeriodDays": 365}')

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from recover_fast.clients.edits import Delete, Hunk, Move, Operation, Patch, Replace, Write
+from recover_fast.clients.edits import Change, Delete, Hunk, Move, Operation, Patch, Replace, Write
 from recover_fast.clients.patches import unified_hunks
 
 _MOST_COMPARISONS = 40_000  # Matching lines is quadratic. Past this, old is simply followed by new.
@@ -23,19 +23,20 @@ class Diff(Struct, gc=False):
 
 
 def diffs_of(operations: Iterable[Operation], cwd: str | None) -> list[Diff]:
-    diffs = [diff for diff in map(_diff, operations) if diff]
+    changes = [each for each in operations if isinstance(each, Change)]
+    diffs = [diff for diff in map(_diff, changes) if diff]
     for diff in diffs if cwd else ():
         diff.path = diff.path.removeprefix(f"{cwd}/")
     return diffs
 
 
-def _diff(operation: Operation) -> Diff | None:
-    match operation:
+def _diff(change: Change) -> Diff | None:
+    match change:
         case Write(path, diff=diff) if diff and (hunks := unified_hunks(diff)):
             return _of_hunks(path, "written", hunks)
         case Write(path, text):
             text = text.removesuffix("\n")
-            count = text.count("\n") + bool(operation.text)
+            count = text.count("\n") + bool(change.text)
             runs = [("+", "+" + text.replace("\n", "\n+"))] if count else []
             return Diff(path, "written", runs, count, 0, count)
         case Replace(path, old, new, everywhere, hunks):

@@ -47,6 +47,9 @@ class _Project(Struct):
     def size(self) -> int:
         return self.bytes.total()
 
+    def parts(self, clients: Sequence[Client]) -> list[tuple[Client, int]]:
+        return [(client, self.bytes[client]) for client in clients]
+
 
 def write_report(
     output: StrPath,

@@ -126,8 +126,8 @@ def _of_call(event: Event, result: Event | None, dialect: Dialect) -> Entry:
         failed=event.failed or (result is not None and result.failed),
     )
     operations = dialect.operations(call)
-    entry.diffs = diffs = diffs_of(operations, event.cwd)
-    if diffs:
+    if diffs := diffs_of(operations, event.cwd):
+        entry.diffs = diffs
         entry.gist = _gist(", ".join([diff.path for diff in diffs]))
         entry.added = sum([diff.added for diff in diffs])
         entry.removed = sum([diff.removed for diff in diffs])
