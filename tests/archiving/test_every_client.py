@@ -129,3 +129,14 @@ def test_chats_can_be_restored_one_by_one_where_cursor_never_ran(case, home, tmp
         restored = restore(outcome.key, settings=other)
         assert restored.ok, reasons(restored)
     assert conversations(Settings.load(home=tmp_path / "other")) == said
+
+
+@pytest.mark.parametrize("case", [c for c in all_cases() if c.client is Client.CURSOR], ids=str)
+def test_rows_too_many_for_memory_come_back_in_batches(case, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("recover_fast.archiving.restoring._ROW_BYTES", 1)
+    case.lay_out(home)
+    said, other = conversations(Settings.load()), elsewhere(home, tmp_path / "other")
+    export()
+    restored = restore(settings=other)
+    assert restored.ok, reasons(restored)
+    assert conversations(Settings.load(home=tmp_path / "other")) == said

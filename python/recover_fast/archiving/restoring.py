@@ -1,7 +1,7 @@
 """Puts archived sessions back, byte for byte, and never over anything."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 
 from recover_fast.archiving import access
@@ -22,6 +22,8 @@ from recover_fast.system.settings import Settings
 from recover_fast.system.text import local_time, plural, size
 
 _CANDIDATES_SHOWN = 10
+_ROW_BYTES = 32 << 20
+"""A plan holds its rows in memory, and a client's database can be larger than that."""
 
 
 def restore_archived(
@@ -132,12 +134,13 @@ class _Restore:
     def _relist(self, apply: bool) -> None:
         records = {r.stable_key: r for r in self._records if not self._troubles[r.stable_key]}
         relisting = self._relisting
-        for step in (relisting.rows, relisting.enlistment) if apply else (relisting.rows,):
+        steps = [(relisting.rows, batch) for batch in _row_batches(records.values())]
+        for step, batch in [*steps, (relisting.enlistment, list(records))] if apply else steps:
 
             def plan(keys: list[str], step: Callable[[list[Record]], Plan] = step) -> Plan:
                 return step([records[key] for key in keys])
 
-            for key, trouble in self._in_parts(list(records), plan, apply).items():
+            for key, trouble in self._in_parts(batch, plan, apply).items():
                 self._troubles[key].append(trouble)
 
     def _in_parts(
@@ -175,6 +178,18 @@ class _Restore:
             troubles = [f"an earlier version is larger; --version {number} --output DIR gives it"]
         total = sum(member.size for member in written)
         return Outcome(key, result, len(written), total, "; ".join(troubles) or None, path)
+
+
+def _row_batches(records: Iterable[Record]) -> Iterator[list[str]]:
+    keys: list[str] = []
+    held = 0
+    for record in records:
+        keys.append(record.stable_key)
+        held += sum(member.size for member in record.members if member.format is Format.ROWS)
+        if held >= _ROW_BYTES:
+            yield keys
+            keys, held = [], 0
+    yield keys
 
 
 def _named(text: str, records: list[Record], settings: Settings) -> list[Record]:
