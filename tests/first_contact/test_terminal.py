@@ -8,6 +8,7 @@ import select
 import shutil
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -108,9 +109,11 @@ def test_slow_work_shows_its_throughput_and_gives_the_cursor_back(cli, home, tmp
 
 def test_saving_originals_reports_progress(home, tmp_path):
     path = session(home, tmp_path, 1, tail=b'{"type":')
-    planning, applying = [], []
-    for calls, apply in ((planning, False), (applying, True)):
-        settings = recover_fast.Settings.load(progress=lambda *now, to=calls: to.append(now))
-        size = path.stat().st_size
-        recover_fast.repair(path, apply=apply, settings=settings)
-    assert applying.count((1, 1, size)) > planning.count((1, 1, size))
+    beside = []
+
+    def progress(*now):
+        if threading.current_thread() is not threading.main_thread():
+            beside.append(now)
+
+    recover_fast.repair(path, apply=True, settings=recover_fast.Settings.load(progress=progress))
+    assert beside[0] == (0, 1, 0)

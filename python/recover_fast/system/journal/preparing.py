@@ -118,6 +118,7 @@ def _save(
         return {}
     store, paths = Store(folder, quick=True), [step.path for step in steps]
     for _ in range(2):  # Reading back marks what is damaged, so a second try stores it anew.
+        go_on(0, len(paths), 0)
         saved = {}
         for step, result in zip(steps, store.add_files(paths, go_on), strict=True):
             if not isinstance(result, Stored):
