@@ -18,6 +18,8 @@ from benches.report import Comparison, Machine, Report, report_options
 CLIENTS = ("--client", "claude-code", "--client", "codex")
 LONGEST_LINE = 0
 """Not known, so DuckDB keeps its usual limit."""
+PEERS_TOLERANCE = 0.01
+"""The share of records that a peer may pass over, such as those with half an emoji."""
 PEERS_FOLDERS = (".claude/projects", ".codex/sessions")
 
 
@@ -58,20 +60,26 @@ def _files(output: bytes) -> list[scan.OurFile]:
 
 
 def _check_ours(first: list[scan.OurFile], output: bytes) -> None:
-    _check_records(first, {file.path: file.records for file in _files(output)})
+    _check_records(first, {file.path: file.records for file in _files(output)}, 0)
 
 
 def _check_peer(first: list[scan.OurFile], output: bytes) -> None:
     files = msgspec.json.decode(output, type=scan.PeerScan).files
-    _check_records(first, {os.path.realpath(file.path): file.records for file in files})
+    _check_records(
+        first, {os.path.realpath(file.path): file.records for file in files}, PEERS_TOLERANCE
+    )
 
 
-def _check_records(first: list[scan.OurFile], records: dict[str, int]) -> None:
-    """Against our first scan, for each sound file that no client has written to since."""
-    for file in first:
-        differs = file.status == "ok" and records.get(file.path, 0) != file.records
-        if differs and os.path.exists(file.path) and os.path.getsize(file.path) == file.bytes:
-            raise WrongAnswerError("a count of records differs")
+def _check_records(first: list[scan.OurFile], records: dict[str, int], tolerance: float) -> None:
+    """Against our first scan, over the sound files that no client has written to since."""
+    steady = [file for file in first if file.status == "ok" and _size(file.path) == file.bytes]
+    off = sum(abs(records.get(file.path, 0) - file.records) for file in steady)
+    if off > tolerance * sum(file.records for file in steady):
+        raise WrongAnswerError("it counts other records")
+
+
+def _size(path: str) -> int | None:
+    return os.path.getsize(path) if os.path.exists(path) else None
 
 
 @click.command()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 import ranges
-from msgspec import Struct
+from msgspec import Struct, field
 
 CODEX_CALLS = frozenset(("function_call", "custom_tool_call", "local_shell_call"))
 
@@ -33,7 +33,7 @@ class Payload(Struct, gc=False):
 
 
 class CodexRecord(Struct, gc=False):
-    payload: Payload
+    payload: Payload = field(default_factory=Payload)
 
 
 decode_claude = msgspec.json.Decoder(ClaudeRecord).decode_lines
