@@ -131,11 +131,11 @@ class Sample:
     def reset(self):
         _copy(self._kept, self.root)
 
-    def start(self, arguments, *, through=(), **options):
+    def start(self, arguments, *, through=(), command=COMMAND, **options):
         """The real command in its own process. `through` is a program that starts it."""
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         usual = pipes | {"cwd": self.project, "env": self.environment}
-        return subprocess.Popen([*through, *COMMAND, *map(str, arguments)], **usual | options)
+        return subprocess.Popen([*through, *command, *map(str, arguments)], **usual | options)
 
     def run(self, arguments, **options):
         return finish(self.start(arguments, **options))
