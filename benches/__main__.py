@@ -19,6 +19,7 @@ from benches import (
     pages,
     recovery,
     scan,
+    secrets,
     slim,
 )
 from benches.benchmark import Benchmark
@@ -33,6 +34,7 @@ BENCHMARKS = (
     *finding.BENCHMARKS,
     *pages.BENCHMARKS,
     recovery.BENCHMARK,
+    secrets.BENCHMARK,
     files.BENCHMARK,
     mend.CHECK,
     mend.REPAIR,

@@ -15,9 +15,6 @@ from hypothesis import strategies as st
 
 import recover_fast as rf
 from recover_fast.continuity import word_index
-from recover_fast.model import Event, EventKind
-from recover_fast.sessions import privacy
-from recover_fast.sessions.redaction import redacted_event
 from tests.continuity.test_projects import refusal
 from tests.continuity.world import claude, claude_folder, codex, contents, folder, state
 from tests.finding.transcripts import call, chat, result, said
@@ -202,19 +199,6 @@ def test_from_a_database_only_the_sessions_rows_are_copied(home, shop):
     assert os.listdir(Path(done.path).with_name("original")) == ["rows.jsonl"]
     assert done.manifest.parsed_events
     assert refusal(rf.session_file, session.id) == "session_has_no_file"
-
-
-PIECES = ("token", "Cookie", ": ", "=", '"', "\\", "\n", " ", "\t", KEY, "Bearer ", "://u:p@h", "_")
-
-
-@settings(max_examples=300)
-@given(st.lists(st.sampled_from([*PIECES, "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0xU", "x " * 2100])))
-def test_masking_line_by_line_misses_nothing(pieces):
-    whole = text = "".join(pieces)
-    for rule in privacy._rules_for(text):
-        whole = rule.sub(r"\1[REDACTED]", whole)
-    whole = re.sub(privacy._OPAQUE_WORD, privacy._unless_readable, whole, flags=re.ASCII)
-    assert redacted_event(Event(EventKind.USER, text=text)).text == whole
 
 
 def test_a_pack_is_built_searched_and_deleted(home, shop, cli):

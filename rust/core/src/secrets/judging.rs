@@ -8,6 +8,7 @@ use super::rules::{Nature, Rule};
 
 /// The length of the stretch by which the sieve knows a word that may be random.
 pub const CORE: usize = 16;
+pub const FEWEST_SWITCHES: usize = 4;
 
 fn caseless(pattern: &str) -> Regex {
     let mut builder = RegexBuilder::new(pattern);
@@ -68,8 +69,10 @@ fn switches(word: &[u8]) -> usize {
 }
 
 /// True of any word that holds one of which it is true. The sieve relies on that.
-pub fn is_irregular(word: &[u8]) -> bool {
-    switches(word) >= 4 || longest(word, u8::is_ascii_alphanumeric) >= CORE
+fn is_irregular(word: &[u8]) -> bool {
+    switches(word) >= FEWEST_SWITCHES
+        || longest(word, |byte| matches!(byte, b'0'..=b'9' | b'A'..=b'Z')) >= CORE
+        || longest(word, |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z')) >= CORE
 }
 
 /// Whether it reads as `camelCaseWords`.

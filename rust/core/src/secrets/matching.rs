@@ -9,7 +9,7 @@ use crate::vector::Level;
 
 const BEFORE: usize = KEYWORD_REACH + 2 * EDGE;
 const AFTER: usize = 384;
-/// A secret this close to a cut may be a part of a longer one. Another window has all of it.
+/// More than an escape, or the gap between two lines of a private key.
 const EDGE: usize = 32;
 /// Any secret, with what a rule needs around it, is shorter.
 pub const LONGEST_MATCH: usize = 8 << 10;
@@ -27,6 +27,16 @@ impl<'a> Piece<'a> {
             bytes,
             is_cut: (false, false),
         }
+    }
+
+    /// Leaves out the words near a cut, which may be parts of longer ones. Another piece has them.
+    fn clear_of_cuts(self) -> Range<usize> {
+        let margin = |is_cut: bool, inward: &mut dyn Iterator<Item = &u8>| match is_cut {
+            true => EDGE + inward.skip(EDGE).take_while(|&&b| is_token_byte(b)).count(),
+            false => 0,
+        };
+        let last = margin(self.is_cut.1, &mut self.bytes.iter().rev());
+        margin(self.is_cut.0, &mut self.bytes.iter())..self.bytes.len().saturating_sub(last)
     }
 
     pub fn part(self, range: Range<usize>) -> Self {
@@ -48,10 +58,7 @@ pub fn windows(bytes: &[u8], level: Level) -> Vec<Range<usize>> {
     for suspect in suspects {
         let start = suspect.start.saturating_sub(BEFORE);
         let end = suspect.end.min(suspect.start + LONGEST_MATCH) + AFTER;
-        let rest = bytes.iter().skip(end).take(AFTER);
-        let end = bytes
-            .len()
-            .min(end + rest.take_while(|&&b| is_token_byte(b)).count());
+        let end = end.min(bytes.len());
         match windows.last_mut() {
             Some(last) if start <= last.end => last.end = last.end.max(end),
             _ => windows.push(start..end),
@@ -62,7 +69,7 @@ pub fn windows(bytes: &[u8], level: Level) -> Vec<Range<usize>> {
 
 /// Each match in decoded text of a rule that is reported, with the rule's place in the set.
 pub fn matches(text: Piece, mut receive: impl FnMut(usize, &'static Rule, Match)) {
-    let Piece { bytes, is_cut } = text;
+    let bytes = text.bytes;
     let mut places = Vec::new();
     RULES.keywords.any(bytes, 0..bytes.len(), |_, keyword| {
         places.push(keyword.rule);
@@ -70,11 +77,11 @@ pub fn matches(text: Piece, mut receive: impl FnMut(usize, &'static Rule, Match)
     });
     places.sort_unstable();
     places.dedup();
+    let sure = text.clear_of_cuts();
     for place in places {
         let rule = &RULES.rules[place];
         for found in rule.matches(bytes) {
-            let Range { start, end } = found.secret;
-            if !(is_cut.0 && start < EDGE || is_cut.1 && end + EDGE > bytes.len()) {
+            if sure.start <= found.secret.start && found.secret.end <= sure.end {
                 receive(place, rule, found);
             }
         }

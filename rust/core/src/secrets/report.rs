@@ -114,7 +114,7 @@ impl<'a> Report<'a> {
 
 /// In order of place, with their rules' ranks. Where matches overlap, a vendor's rule wins over
 /// ours, and among vendors' the longest match.
-fn credentials(text: Piece) -> Vec<(usize, Match)> {
+pub fn credentials(text: Piece) -> Vec<(usize, Match)> {
     let mut all = Vec::new();
     matching::matches(text, |rank, rule, found| {
         let name = &text.bytes[found.name.clone().unwrap_or_default()];

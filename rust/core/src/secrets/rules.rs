@@ -26,7 +26,7 @@ pub struct Rule {
     pub id: &'static str,
     pub nature: Nature,
     pub pattern: &'static str,
-    /// In lower case. One of them is in every match, or just before it.
+    /// One of them is in every match, or just before it.
     pub keywords: Vec<&'static str>,
     /// The group that holds the secret. With 0, the first unnamed one that took part, or the match.
     group: usize,
@@ -58,9 +58,10 @@ impl Rule {
 
     fn imported(row: &'static str) -> Self {
         let cells: Vec<&str> = row.split('\t').collect();
+        let keywords: Vec<&str> = cells[3..].iter().map(|k| as_spelt(k, cells[2])).collect();
         Self {
             group: cells[1].parse().expect("a test reads every rule"),
-            ..Self::new(cells[0], Nature::Token, &cells[3..], cells[2])
+            ..Self::new(cells[0], Nature::Token, &keywords, cells[2])
         }
     }
 
@@ -85,6 +86,13 @@ impl Rule {
             }
         })
     }
+}
+
+/// The set's keywords are in lower case, and some, such as `a3-`, are then in many a UUID.
+fn as_spelt(keyword: &'static str, pattern: &'static str) -> &'static str {
+    let strict = pattern.split("(?i").next().unwrap_or_default();
+    let place = strict.to_ascii_lowercase().find(keyword);
+    place.map_or(keyword, |at| &strict[at..at + keyword.len()])
 }
 
 pub struct RuleSet {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::judging::{self, CORE, is_token_byte};
+use super::judging::{CORE, FEWEST_SWITCHES, is_token_byte};
 use super::keywords::{Keyword, Keywords};
 use super::rules::RULES;
 use crate::json::bytes_at;
@@ -51,6 +51,20 @@ struct Classes {
     at_sign: u64,
     /// As `is_token_byte`, and the backslash of an escape that may stand for such a byte.
     token: u64,
+    respelling: u64,
+}
+
+impl Classes {
+    /// The vector form of `judging::is_irregular`, for the word in the first `length` lanes.
+    #[inline(always)]
+    fn is_irregular(&self, length: usize) -> bool {
+        let (own, letter) = ((1 << length) - 1, self.upper | self.lower);
+        let switches =
+            self.digit & letter >> 1 | letter & self.digit >> 1 | self.lower & self.upper >> 1;
+        (switches & own).count_ones() as usize >= FEWEST_SWITCHES
+            || (all_of_core(self.digit | self.upper) | all_of_core(self.digit | self.lower)) & own
+                != 0
+    }
 }
 
 #[inline(always)]
@@ -66,6 +80,7 @@ fn classes(block: impl Block) -> Classes {
         lower,
         at_sign,
         token: digit | upper | lower | marks | respelling,
+        respelling,
     }
 }
 
@@ -88,57 +103,66 @@ unsafe fn block_at<B: Block>(bytes: &[u8], at: usize) -> B {
     }
 }
 
+/// What the vector pass has seen in one block.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    token: u64,
+    cores: u64,
+    anchors: u64,
+}
+
+#[inline(always)]
+fn marks(block: impl Block) -> Marks {
+    const OWN: u64 = (1 << STRIDE) - 1;
+    let is = classes(block);
+    // The vector form of `judging::has_core`.
+    let odd = is.digit | is.upper & (is.upper >> 1 | is.upper >> 2);
+    let cores = all_of_core(is.token) & !all_of_core(!odd) | all_of_core(is.lower);
+    let (s, w) = (block.matching(0xdf, b'S'), block.matching(0xdf, b'W'));
+    let (dash, u) = (block.any_of([b'-']), block.any_of([b'u']));
+    let option = dash & (u >> 1 | block.any_of(*b" \"") << 1 & (is.lower | is.upper) >> 1);
+    Marks {
+        token: is.token,
+        cores: cores & OWN,
+        anchors: (s & s >> 1 & w >> 2 | is.at_sign | option >> 1) & OWN,
+    }
+}
+
 impl Kernel for Sieve<'_> {
     type Output = Vec<Range<usize>>;
 
     #[inline(always)]
     unsafe fn run<B: Block>(mut self) -> Self::Output {
-        const OWN: u64 = (1 << STRIDE) - 1;
         let bytes = self.bytes;
-        let (mut at, mut word_end) = (0, 0_usize);
-        while at < bytes.len() {
-            prefetch_ahead(&bytes[at..]);
-            // SAFETY: the caller's promise.
-            let block: B = unsafe { block_at(bytes, at) };
-            let is = classes(block);
-            // The vector form of `judging::has_core`.
-            let odd = is.digit | is.upper & (is.upper >> 1 | is.upper >> 2);
-            let cores = all_of_core(is.token) & !all_of_core(!odd) | all_of_core(is.lower);
-            let (s, w) = (block.matching(0xdf, b'S'), block.matching(0xdf, b'W'));
-            let option = block.any_of([b'-']) & block.any_of(*b" \t\"") << 1 & is.lower >> 1;
-            let long_option = block.any_of([b'-']) & block.any_of([b'u']) >> 1;
-            let anchors = s & s >> 1 & w >> 2 | is.at_sign | option >> 1 | long_option >> 1;
-            if (cores | anchors) & OWN != 0 {
-                for place in each_bit(anchors & OWN) {
-                    self.anchor(at + place);
-                }
+        let (mut first, mut word_end) = (0, 0_usize);
+        let mut batch = [Marks::default(); 64];
+        while first < bytes.len() {
+            // A branch on each block's marks would be mispredicted, and found out late.
+            let mut busy = 0;
+            let starts = (first..bytes.len()).step_by(STRIDE);
+            for (number, (seen, at)) in batch.iter_mut().zip(starts).enumerate() {
+                prefetch_ahead(&bytes[at..]);
+                // SAFETY: the caller's promise.
+                *seen = marks(unsafe { block_at::<B>(bytes, at) });
+                busy |= u64::from(seen.cores | seen.anchors != 0) << number;
+            }
+            for number in each_bit(busy) {
+                let (seen, at) = (batch[number], first + number * STRIDE);
+                each_bit(seen.anchors).for_each(|place| self.anchor(at + place));
                 loop {
                     let done = word_end.saturating_sub(at).min(STRIDE);
-                    let Some(core) = each_bit(cores & OWN >> done << done).next() else {
+                    let Some(core) = each_bit(seen.cores >> done << done).next() else {
                         break;
                     };
-                    let breaks_before = !is.token & ((1 << core) - 1);
-                    let start = match breaks_before {
+                    let start = match !seen.token & ((1 << core) - 1) {
                         0 => word_start(bytes, at),
-                        _ => at + LANES - breaks_before.leading_zeros() as usize,
+                        breaks => at + LANES - breaks.leading_zeros() as usize,
                     };
-                    word_end = at + core + CORE;
-                    loop {
-                        prefetch_ahead(bytes.get(word_end..).unwrap_or_default());
-                        // SAFETY: the caller's promise.
-                        let token = classes(unsafe { block_at::<B>(bytes, word_end) }).token;
-                        // Whether a backslash in the last lane counts depends on the next byte.
-                        let more = (token.trailing_ones() as usize).min(LANES - 1);
-                        word_end += more;
-                        if more < LANES - 1 {
-                            break;
-                        }
-                    }
-                    self.word(start..word_end);
+                    // SAFETY: the caller's promise.
+                    word_end = unsafe { self.word::<B>(start) }.max(at + core + 1);
                 }
-                at = at.max(word_end.saturating_sub(2 * STRIDE));
             }
-            at += STRIDE;
+            first = (first + batch.len() * STRIDE).max(word_end.saturating_sub(STRIDE));
         }
         self.suspects
     }
@@ -152,8 +176,38 @@ fn word_start(bytes: &[u8], inside: usize) -> usize {
 }
 
 impl Sieve<'_> {
+    /// Judges the word at `start`, and returns its end.
+    ///
+    /// # Safety
+    /// As for [`Block::load`].
     #[inline(always)]
-    fn word(&mut self, word: Range<usize>) {
+    unsafe fn word<B: Block>(&mut self, start: usize) -> usize {
+        // Whether a backslash in the last lane counts depends on the byte after it.
+        const SURE: usize = LANES - 1;
+        let (mut end, mut is_irregular, mut has_escape) = (start, false, false);
+        loop {
+            // SAFETY: the caller's promise.
+            let is = classes(unsafe { block_at::<B>(self.bytes, end) });
+            let length = SURE.min(is.token.trailing_ones() as usize);
+            is_irregular |= end > start || is.is_irregular(length);
+            has_escape |= is.respelling & ((1 << length) - 1) != 0;
+            end += length;
+            if length < SURE {
+                break;
+            }
+            prefetch_ahead(&self.bytes[end..]);
+        }
+        // An escape may stand for a part of the keyword, or of the word.
+        if has_escape && is_respelled(&self.bytes[start..end.min(start + LONGEST_WORD)])
+            || is_irregular && self.has_keyword(start..end)
+        {
+            self.suspects.push(start..end);
+        }
+        end
+    }
+
+    #[inline(never)]
+    fn has_keyword(&mut self, word: Range<usize>) -> bool {
         let bytes = self.bytes;
         let seen = match word.len() > LONGEST_WORD {
             true => word.start..word.start + HEAD,
@@ -166,18 +220,9 @@ impl Sieve<'_> {
                 || !keyword.text.iter().all(u8::is_ascii_alphanumeric)
                 || !bytes[at - 1].is_ascii_alphanumeric()
         };
-        // A keyword may begin with a byte that is in no word, as `$aact_` does.
-        let has_keyword = match member_name(bytes, word.start) {
+        match member_name(bytes, word.start) {
             Some(name) => self.keywords.any(bytes, name..seen.end, counts),
-            None => {
-                self.follows_keyword(word.start) || self.keywords.any(bytes, seen.clone(), counts)
-            }
-        };
-        // An escape may stand for a part of the keyword, or of the word.
-        let is_suspect = has_keyword && judging::is_irregular(&bytes[word.clone()])
-            || memchr::memchr(b'\\', &bytes[seen]).is_some() && is_respelled(&bytes[word.clone()]);
-        if is_suspect {
-            self.suspects.push(word);
+            None => self.follows_keyword(word.start) || self.keywords.any(bytes, seen, counts),
         }
     }
 
