@@ -64,7 +64,7 @@ impl<S: Sink> Lines<'_, S> {
                 Err(failure) => {
                     has_junk = true;
                     too_deep |= failure.too_deep;
-                    self.resume_after_stub(bytes, start, failure)
+                    self.resume_after_stub(input, line.end, start, failure)
                 }
             };
         }
@@ -121,7 +121,14 @@ impl<S: Sink> Lines<'_, S> {
     }
 
     /// Where the next record may start, given that the object at `start` is a stub.
-    fn resume_after_stub(&self, bytes: &[u8], start: usize, failure: Failure) -> (usize, Place) {
+    fn resume_after_stub(
+        &mut self,
+        input: &Input,
+        line_end: usize,
+        start: usize,
+        failure: Failure,
+    ) -> (usize, Place) {
+        let bytes = &input.bytes[..line_end];
         let at = failure.at.max(start + 1).min(bytes.len());
         if failure.too_deep {
             return (bytes.len(), Place::Unknown);
@@ -135,9 +142,12 @@ impl<S: Sink> Lines<'_, S> {
                 }
             }
             // The stub may have stopped before a value, and so swallowed the next record whole.
-            Some((_, b'}')) => {
+            // A brace inside an unfinished string closes nothing.
+            Some((brace, b'}')) => {
                 let nested = self.walker.last_closed_start();
-                if let Some(nested) = nested.filter(|&nested| start < nested && nested < at) {
+                if let Some(nested) = nested.filter(|&nested| start < nested && nested < at)
+                    && self.object(input, self.rules.selector, nested) == Ok(brace + 1)
+                {
                     return (nested, Place::Unknown);
                 }
             }

@@ -42,6 +42,12 @@ fn neither_a_stub_nor_anything_nested_in_it_is_a_record() {
 }
 
 #[test]
+fn braces_in_the_strings_of_a_stub_make_no_record() {
+    let stub = br#"{"a":{"b":1},"{":":1}"#;
+    assert_eq!(records_in(&[stub.to_vec()]), (0, json!([])));
+}
+
+#[test]
 fn records_beside_a_stub_are_kept_wherever_it_was_cut() {
     const RECORD: &[u8] = WHOLE.as_bytes();
     let stubs = CUT.len() as u64 - 1;
