@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import recover_fast as rf
 from recover_fast.system.html import escape_html
 from recover_fast.system.text import harmless, without_colours
+from tests.clients.cases import all_cases
 from tests.finding.transcripts import call, chat, claude_session, result, said
 from tests.report import homes
 from tests.report.markup import HOSTILE, Page
@@ -144,6 +145,26 @@ def test_nothing_but_a_page_gets_a_name_that_a_browser_opens(home, tmp_path, cli
     assert os.listdir(tmp_path) == []
 
 
+def test_a_very_long_text_arrives_whole(page_of):
+    output = "<é>\r\n" * 300_000 + "y" * 1_100_000
+    page = page_of(("assistant", call("a")), ("user", result("a", output)))
+    assert page.source.count("&lt;é&gt;\n" * 300_000 + "y" * 1_100_000) == 1
+
+
+@pytest.mark.parametrize("case", all_cases(), ids=str)
+def test_every_client_has_a_report_without_titles_and_pages_with_prompts(home, tmp_path, case):
+    case.lay_out(home)
+    rf.write_report(tmp_path / "r.html")
+    report = Page(tmp_path / "r.html").text
+    for number, session in enumerate(rf.list_sessions(subagents=True)):
+        assert len(session.title or "") < 12 or session.title not in report
+        opened = rf.open_session(session)
+        rf.write_conversation(opened, tmp_path / f"{number}.html")
+        text = Page(tmp_path / f"{number}.html").text
+        for event in opened.events():
+            assert event.kind != "user" or " ".join(event.text.split()) in text
+
+
 def test_damage_is_named_on_the_page(home, tmp_path):
     session = claude_session(home, 1, chat("Hi", "Ho"))
     session.write_bytes(b"{broken\n" + session.read_bytes())
@@ -165,14 +186,12 @@ def test_memory_does_not_grow_behind_a_call_that_is_never_answered(home, tmp_pat
 
 
 @needs_samples
-def test_every_prompt_that_the_real_clients_wrote_is_on_its_page(home, tmp_path):
+def test_the_real_clients_edits_become_diffs(home, tmp_path):
     homes.with_samples(home)
     with_diffs = set()
     for number, session in enumerate(rf.list_sessions(subagents=True)):
         opened = rf.open_session(session)
         assert rf.write_conversation(opened, tmp_path / f"{number}.html").ok
         page = Page(tmp_path / f"{number}.html")
-        for event in opened.events():
-            assert event.kind != "user" or " ".join(event.text.split()) in page.text
         with_diffs.update([session.client] * bool(page.all("del")))
     assert with_diffs == {"claude-code", "codex", "gemini-cli", "copilot"}

@@ -7,7 +7,7 @@ import recover_fast as rf
 from tests.finding.transcripts import chat, claude_session, codex_session, new_id
 from tests.report import homes
 from tests.report.markup import Page
-from tests.support import needs_samples, unchanged, write
+from tests.support import unchanged, write
 
 
 @pytest.fixture
@@ -35,15 +35,6 @@ def test_it_holds_no_message_text_and_no_title(home, report):
     homes.fork_chain(home, 3, "Canary")
     claude_session(home, 99, [*chat("Hi", "Ho"), {"type": "custom-title", "customTitle": "Canary"}])
     assert "Canary" not in report()[1].source
-
-
-@needs_samples
-def test_nor_does_it_for_what_the_real_clients_wrote(home, report):
-    homes.with_samples(home)
-    text = report()[1].text
-    titles = {session.title for session in rf.list_sessions(subagents=True)} - {None}
-    assert len(titles) > 15
-    assert [title for title in titles if title in text] == []
 
 
 def test_the_clean_up_is_in_order_and_leaves_out_what_the_vault_has(home, report, cli):

@@ -3,7 +3,7 @@
 import base64
 import functools
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 import jinja2
@@ -14,6 +14,7 @@ from recover_fast.system.native import VERSION
 from recover_fast.system.text import folder_name, harmless, local_time, plural, size
 
 _BLOCK_BYTES = 1 << 16
+_SLICE_CHARACTERS = 1 << 20
 _LOADER = jinja2.PackageLoader(__package__)
 
 
@@ -30,6 +31,21 @@ def render(page: str, /, **values: object) -> Iterator[bytes]:
         made_at=datetime.now(UTC),
     )
     return _in_blocks(pieces)
+
+
+def slices(text: str) -> Iterable[str]:
+    """A long text in parts: on its way to the page, each is copied several times."""
+    return (text,) if len(text) <= _SLICE_CHARACTERS else _long_slices(text)
+
+
+def _long_slices(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        # At a line's end where there is one, so as to split no CRLF and no colour code.
+        limit = start + _SLICE_CHARACTERS
+        end = text.rfind("\n", start, limit) + 1 or limit
+        yield text[start:end]
+        start = end
 
 
 def _in_blocks(pieces: Iterator[str]) -> Iterator[bytes]:
@@ -62,6 +78,7 @@ def _environment() -> jinja2.Environment:
         percent="{:.2%}".format,
         words=lambda code: code.replace("_", " "),
         ticks=_with_code,
+        slices=slices,
     )
     environment.globals.update(size=size)
     return environment

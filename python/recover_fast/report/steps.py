@@ -11,6 +11,7 @@ from msgspec import Struct
 from recover_fast.clients.edits import Call, Dialect, Run
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.report.diffs import Diff, diffs_of
+from recover_fast.report.pages import slices
 from recover_fast.sessions.rendering import SPEAKERS, argument_text
 from recover_fast.system.html import markdown_html
 from recover_fast.system.images import raster_type
@@ -25,8 +26,9 @@ _BASE64 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
 
 class Picture(Struct, gc=False):
-    source: Markup | None
-    """A `data:` URL. None if the image cannot be shown."""
+    media_type: str | None
+    """None if the image cannot be shown."""
+    data: str = ""
     url: str | None = None
 
 
@@ -167,9 +169,9 @@ def _picture(image: Image) -> Picture:
         data = data if _is_base64(data) else ""
     with contextlib.suppress(ValueError):
         if (media_type := raster_type(data)) and image_size(data):
-            return Picture(Markup(f"data:{media_type};base64,{data}"))
-    return Picture(None, image.url and _gist(image.url))
+            return Picture(media_type, data)
+    return Picture(None, url=image.url and _gist(image.url))
 
 
 def _is_base64(data: str) -> bool:
-    return data.isascii() and not data.encode().translate(None, _BASE64)
+    return data.isascii() and not any(s.encode().translate(None, _BASE64) for s in slices(data))
