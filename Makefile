@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: fuzz fuzz-quick demo test test-clients test-install lint-workflows lint-dependencies lint bench bench-quick test-neon
+.PHONY: docs fuzz fuzz-quick demo test test-clients test-install lint-workflows lint-dependencies lint bench bench-quick test-neon
 
 demo: .venv/built
 	$(BIN)/recover-fast demo
@@ -12,6 +12,11 @@ demo: .venv/built
 test: .venv/built .venv/has-test
 	cargo test --locked --package recover-fast-core
 	$(BIN)/pytest -n auto
+
+# The command reference, from --help.
+docs: .venv/built
+	$(BIN)/python tools/command_reference.py > .venv/commands.md
+	mv .venv/commands.md docs/commands.md
 
 # Runs the real clients offline. Needs Linux, npm, tmux, ip, and root or user namespaces.
 test-clients: .venv/built .venv/has-test .clients/installed
@@ -53,7 +58,7 @@ fuzz-quick: .venv/built .venv/has-test
 	cargo test --locked --package recover-fast-fuzz --lib
 	$(BIN)/python -m fuzz quick
 
-# The Rust tests on an emulated ARM processor. See docs/architecture.md for what this needs.
+# The Rust tests on an emulated ARM processor. See docs/testing.md for what this needs.
 test-neon:
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
 	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
