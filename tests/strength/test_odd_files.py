@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.finding.transcripts import chat, said
+from tests.finding.transcripts import call, chat, said
 from tests.strength import odd_files as odd
 from tests.strength.commands import INVOCATIONS, starting
 from tests.strength.sample import MAIN, Sample
@@ -50,6 +50,16 @@ def test_a_limit_can_be_reached_and_passing_it_is_named(odd_homes):
         past = run_confined(sample, ["show", odd.PAST_LIMIT[name]])
         assert f"limits.{name}" in past.stderr
         assert "How large?" in past.stdout
+
+
+def test_a_record_at_the_usual_limit_on_depth_is_read(tmp_path):
+    sample = Sample(tmp_path).lay_out(other_clients=False)
+    records = [*chat("Go deep."), said(2, "assistant", call("toolu_1", nested="HERE"))]
+    path = sample.add_session(MAIN, records)
+    path.write_bytes(path.read_bytes().replace(b'"HERE"', b"[" * 995 + b'"floor"' + b"]" * 995))
+    done = run_confined(sample, ["show", MAIN, "--full"])
+    assert "floor" in done.stdout
+    assert not done.stderr
 
 
 def test_the_limit_on_files_can_be_reached(tmp_path):

@@ -1,5 +1,6 @@
 """The typed face of the Rust scanner."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
@@ -15,6 +16,9 @@ from recover_fast.system.limits import ScanLimits
 from recover_fast.system.settings import Settings
 
 F = TypeVar("F", bound=Facts)
+
+# msgspec recurses, so a record that is just within the limit on depth would not decode.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * ScanLimits().json_depth))
 
 VERSION = _native.__version__
 vector_level = _native.vector_level
