@@ -17,16 +17,20 @@ PUBLIC = re.compile(r"-(client|access|api)-id$|-(pub|public|pub-api)-key$|^posth
 REPLACED = re.compile(r"generic-|curl-|private-key$|mongodb-connection|gcp-(service|application)")
 """These lean on a filter expression or take a whole document. own_rules.rs has their place."""
 TOO_WIDE = {"kubernetes-secret-yaml", "sidekiq-secret", "sidekiq-sensitive-url"}
+TOO_SHORT = {"dropbox-api-token"}
+WHOLE_MATCH = {"microsoft-teams-webhook"}
+"""Their groups only repeat a part of the secret."""
 
 
 def is_wanted(rule: dict) -> bool:
-    if rule.get("skipReport") or "path" in rule or rule["id"] in TOO_WIDE:
+    if rule.get("skipReport") or "path" in rule or rule["id"] in TOO_WIDE | TOO_SHORT:
         return False
     return not (PUBLIC.search(rule["id"]) or REPLACED.match(rule["id"]))
 
 
 def row(rule: dict) -> str:
-    cells = [rule["id"], str(rule.get("secretGroup", 0)), rule["regex"], *rule["keywords"]]
+    group = "-" if rule["id"] in WHOLE_MATCH else str(rule.get("secretGroup", 0))
+    cells = [rule["id"], group, rule["regex"], *rule["keywords"]]
     assert all(cell.isprintable() for cell in cells), rule["id"]
     return "\t".join(cells)
 
@@ -36,7 +40,7 @@ def main(release: Path) -> None:
     lines = [
         f"# From config/betterleaks.toml of github.com/betterleaks/{release.name}.",
         "# MIT licence: see LICENSE-betterleaks. Made by tools/import_secret_rules.py.",
-        "# Columns: id, the group that holds the secret (0: the first), regex, keywords.",
+        "# Columns: id, the secret's group (0: the first; -: the match), regex, keywords.",
         *map(row, filter(is_wanted, rules)),
     ]
     (TARGET / "betterleaks.tsv").write_text("\n".join(lines) + "\n")

@@ -87,8 +87,8 @@ def _sighting(source: Source, finding: Finding) -> Sighting:
     first, last = _span(times if any(times) else [_last_written(source)])
     return Sighting(
         source.client,
-        session and masked(session.id),
-        session.cwd and masked(session.cwd) if session else None,
+        masked(session.id) if session else None,
+        masked(session.cwd) if session and session.cwd else None,
         masked(source.path),
         source.in_vault,
         first,

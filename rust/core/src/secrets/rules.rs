@@ -28,7 +28,7 @@ pub struct Rule {
     pub pattern: &'static str,
     /// One of them is in every match, or just before it.
     pub keywords: Vec<&'static str>,
-    /// The group that holds the secret. With 0, the first unnamed one that took part, or the match.
+    /// The secret is the first unnamed group from this one on that took part, or else the match.
     group: usize,
     regex: OnceLock<Regex>,
 }
@@ -60,7 +60,7 @@ impl Rule {
         let cells: Vec<&str> = row.split('\t').collect();
         let keywords: Vec<&str> = cells[3..].iter().map(|k| as_spelt(k, cells[2])).collect();
         Self {
-            group: cells[1].parse().expect("a test reads every rule"),
+            group: cells[1].parse().unwrap_or(usize::MAX),
             ..Self::new(cells[0], Nature::Token, &keywords, cells[2])
         }
     }
