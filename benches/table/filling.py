@@ -18,6 +18,8 @@ from benches.table.running import run_story
 
 QUICK_SECONDS = 0.5
 """A story is run again only while it has taken less than this for each of its cases."""
+WEIGHTS = {"few": 0.5, "sqlite": 1.5, "tiny": 1.5, "many": 1.5, "long-lines": 3, "giant": 3}
+"""Shares of the time, against 1 for any other home."""
 COLD_FIRST = ("scan", "show", "search, rare word", "check")
 """When time is short, these are timed cold before the API is."""
 
@@ -38,7 +40,8 @@ def fill(
     end = time.monotonic() + request.seconds
     data.mkdir(parents=True, exist_ok=True)
     for at, name in enumerate(request.homes):
-        share = (end - time.monotonic()) / (len(request.homes) - at)
+        weights = [WEIGHTS.get(each, 1) for each in request.homes[at:]]
+        share = (end - time.monotonic()) * weights[0] / sum(weights)
         with tempfile.TemporaryDirectory(prefix="table-", dir=data) as folder:
             home = Path(folder).resolve() / name
             _Turn(results, request, path, home, time.monotonic() + share, say).take()
