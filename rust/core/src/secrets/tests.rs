@@ -60,8 +60,11 @@ fn leak(rule: &Rule, rng: &mut Rng) -> String {
         .utf8(false)
         .build()
         .parse(rule.pattern);
-    let mut text = Vec::new();
-    sample(&tree.unwrap(), rng, &mut text);
+    let (tree, mut text) = (tree.unwrap(), Vec::new());
+    while !rule.regex().is_match(&text) {
+        text.clear();
+        sample(&tree, rng, &mut text);
+    }
     let text = String::from_utf8(text).unwrap();
     let is_there = |keyword: &&str| text.to_lowercase().contains(&keyword.to_lowercase());
     match rule.keywords.iter().any(is_there) {
