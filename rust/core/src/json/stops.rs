@@ -147,7 +147,7 @@ impl Stops {
     fn list_next_chunk(&mut self, bytes: &[u8]) {
         self.base = self.end;
         self.end = bytes.len().min(self.base + CHUNK);
-        self.level.run(ListChunk { stops: self, bytes });
+        let is_ascii = self.level.run(ListChunk { stops: self, bytes });
         let mut roomy = self.count;
         while roomy > 0 && self.base + usize::from(self.places[roomy - 1]) + LOOKAHEAD > bytes.len()
         {
@@ -158,6 +158,9 @@ impl Stops {
         } else {
             roomy.saturating_sub(3)
         };
+        if is_ascii {
+            return;
+        }
         let whole_characters = character_start(bytes, self.base)..character_start(bytes, self.end);
         let is_utf8 = |text| simdutf8::basic::from_utf8(text).is_ok();
         if !bytes.get(whole_characters).is_some_and(is_utf8) {
@@ -172,19 +175,25 @@ struct ListChunk<'a> {
 }
 
 impl Kernel for ListChunk<'_> {
-    type Output = ();
+    /// Whether the chunk is all ASCII.
+    type Output = bool;
 
     #[inline(always)]
-    unsafe fn run<B: Block>(self) {
+    unsafe fn run<B: Block>(self) -> bool {
         let Self { stops: list, bytes } = self;
         let (masks, places) = (&mut list.masks, list.places.as_mut_ptr());
         let chunk = &bytes[list.base..list.end];
         let (blocks, rest) = chunk.as_chunks::<LANES>();
+        // SAFETY: the caller's promise.
+        let mut seen = unsafe { B::load(&[0; LANES]) };
         for (number, block) in blocks.iter().enumerate().take(BLOCKS) {
             prefetch_ahead(block);
             // SAFETY: the caller's promise.
-            masks.set(number, unsafe { B::load(block) });
+            let block = unsafe { B::load(block) };
+            masks.set(number, block);
+            seen = seen.or(block);
         }
+        let is_ascii = rest.is_empty() && seen.below(0x80, 0x80) == 0;
         if !rest.is_empty() {
             let mut padded = [b' '; LANES];
             padded[..rest.len()].copy_from_slice(rest);
@@ -213,6 +222,7 @@ impl Kernel for ListChunk<'_> {
             count += stops.count_ones() as usize;
         }
         list.count = count;
+        is_ascii
     }
 }
 

@@ -90,6 +90,8 @@ pub(crate) trait Block: Copy {
     /// The bytes that are below `limit` once the bits of `flip` are inverted.
     fn below(self, flip: u8, limit: u8) -> u64;
 
+    fn or(self, other: Self) -> Self;
+
     /// Bytes that may follow a backslash. It need not find them all.
     #[inline(always)]
     fn common_escapes(self) -> u64 {
@@ -151,6 +153,10 @@ impl Block for Portable {
 
     fn below(self, flip: u8, limit: u8) -> u64 {
         self.mask(|byte| byte ^ flip < limit)
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self(std::array::from_fn(|at| self.0[at] | other.0[at]))
     }
 }
 

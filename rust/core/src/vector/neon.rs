@@ -45,6 +45,12 @@ impl Block for Neon {
     }
 
     #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        // SAFETY: every aarch64 target has NEON.
+        Self([0, 1, 2, 3].map(|part| unsafe { vorrq_u8(self.0[part], other.0[part]) }))
+    }
+
+    #[inline(always)]
     fn below(self, flip: u8, limit: u8) -> u64 {
         // SAFETY: every aarch64 target has NEON.
         to_mask(

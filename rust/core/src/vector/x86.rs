@@ -80,6 +80,15 @@ macro_rules! block_of_registers {
             }
 
             #[inline(always)]
+            fn or(mut self, other: Self) -> Self {
+                for (own, other) in self.0.iter_mut().zip(other.0) {
+                    // SAFETY: `load` was promised this instruction set.
+                    *own = unsafe { $or(*own, other) };
+                }
+                self
+            }
+
+            #[inline(always)]
             fn below(self, flip: u8, limit: u8) -> u64 {
                 let mut mask = 0;
                 // The comparison is signed; inverting the top bit of both sides makes it unsigned.
@@ -148,6 +157,12 @@ impl Block for Avx512 {
     }
 
     #[inline(always)]
+    fn or(self, other: Self) -> Self {
+        // SAFETY: `load` was promised this instruction set.
+        Self(unsafe { _mm512_or_si512(self.0, other.0) })
+    }
+
+    #[inline(always)]
     fn common_escapes(self) -> u64 {
         // A byte is one of them if the table holds that same byte at its low six bits.
         const TABLE: [u8; LANES] = {
@@ -180,15 +195,16 @@ impl Block for Avx512 {
 
     #[inline(always)]
     unsafe fn write_places(mask: u64, base: u16, out: &mut [u16; LANES]) {
-        // SAFETY: the caller's promise, and each store fills half of `out`.
+        // SAFETY: the caller's promise, and each store lies inside `out`.
         unsafe {
             let places = _mm512_maskz_compress_epi8(mask, Self::load(&PLACES).0);
-            let base = _mm512_set1_epi16(base as i16);
-            let low = _mm512_cvtepu8_epi16(_mm512_castsi512_si256(places));
-            _mm512_storeu_si512(out.as_mut_ptr().cast(), _mm512_add_epi16(low, base));
-            if mask.count_ones() > 32 {
-                let high = _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64::<1>(places));
-                _mm512_storeu_si512(out[32..].as_mut_ptr().cast(), _mm512_add_epi16(high, base));
+            // Nearly always enough, and a wider store would span two cache lines every time.
+            let first = _mm256_cvtepu8_epi16(_mm512_castsi512_si128(places));
+            let first = _mm256_add_epi16(first, _mm256_set1_epi16(base as i16));
+            _mm256_storeu_si256(out.as_mut_ptr().cast(), first);
+            if mask.count_ones() > 16 {
+                let places: [u8; LANES] = std::mem::transmute(places);
+                *out = places.map(|place| base + u16::from(place));
             }
         }
     }
