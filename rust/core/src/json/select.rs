@@ -19,6 +19,8 @@ const MAX_NODES: usize = Slots::BITS as usize;
 /// Keys up to this long are found by a hash of one wide load; longer ones by comparing.
 const SHORT_KEY: usize = super::stops::LOOKAHEAD;
 
+type ShortKey = [u64; 2];
+
 #[derive(Clone, Default)]
 struct Node {
     parent: NodeId,
@@ -48,8 +50,8 @@ impl Children {
     };
 
     #[inline(always)]
-    fn bucket(&self, key: u128) -> usize {
-        let folded = (key as u64).wrapping_add(((key >> 64) as u64).rotate_left(5));
+    fn bucket(&self, [low, high]: ShortKey) -> usize {
+        let folded = low.wrapping_add(high.wrapping_mul(3));
         (folded.wrapping_mul(self.multiplier) >> 56) as usize
     }
 }
@@ -59,7 +61,7 @@ pub struct Selector {
     nodes: Vec<Node>,
     children: [Children; MAX_NODES],
     /// Each short key as a number.
-    short_keys: [u128; MAX_NODES],
+    short_keys: [ShortKey; MAX_NODES],
     /// The slots that lie inside an array, and so are filled once for each element.
     in_elements: Slots,
 }
@@ -69,7 +71,7 @@ impl Default for Selector {
         Self {
             nodes: vec![Node::default(); usize::from(ROOT) + 1],
             children: [Children::NONE; MAX_NODES],
-            short_keys: [0; MAX_NODES],
+            short_keys: [[0; 2]; MAX_NODES],
             in_elements: 0,
         }
     }
@@ -134,7 +136,7 @@ impl Selector {
         for _ in 0..1 << 20 {
             children.buckets.fill(IGNORED);
             let mut members = (0..self.nodes.len())
-                .filter(|&id| self.nodes[id].parent == parent && self.short_keys[id] != 0);
+                .filter(|&id| self.nodes[id].parent == parent && self.short_keys[id] != [0; 2]);
             if members.all(|id| {
                 let bucket = children.bucket(self.short_keys[id]);
                 std::mem::replace(&mut children.buckets[bucket], id as NodeId) == IGNORED
@@ -185,7 +187,8 @@ impl Selector {
         }
         let key = short_key(start(), length);
         let id = children.buckets[children.bucket(key)];
-        let is_it = self.short_keys[usize::from(id) % MAX_NODES] == key;
+        let [low, high] = self.short_keys[usize::from(id) % MAX_NODES];
+        let is_it = (low ^ key[0]) | (high ^ key[1]) == 0;
         std::hint::select_unpredictable(is_it, id, IGNORED)
     }
 
@@ -217,16 +220,17 @@ impl Selector {
 
 /// A key of at most `SHORT_KEY` bytes, padded with zeros. No valid key holds a zero.
 #[inline(always)]
-fn short_key(start: [u8; SHORT_KEY], length: usize) -> u128 {
-    const KEEP: [u128; SHORT_KEY + 1] = {
-        let (mut keep, mut length) = ([0; SHORT_KEY + 1], 1);
+fn short_key(start: [u8; SHORT_KEY], length: usize) -> ShortKey {
+    const KEEP: [[u64; SHORT_KEY + 1]; 2] = {
+        let (mut keep, mut length) = ([[0; SHORT_KEY + 1]; 2], 1);
         while length <= SHORT_KEY {
-            keep[length] = keep[length - 1] << 8 | 0xff;
+            let mask = u128::MAX >> (8 * (SHORT_KEY - length));
+            (keep[0][length], keep[1][length]) = (mask as u64, (mask >> 64) as u64);
             length += 1;
         }
         keep
     };
-    u128::from_le_bytes(start) & KEEP[length]
+    [0, 1].map(|half| u64::from_le_bytes(start.as_chunks().0[half]) & KEEP[half][length])
 }
 
 /// Where the chosen values of the last record lie. Of a repeated key, the last counts.
