@@ -33,13 +33,16 @@ def scan(
     """
     from recover_fast.survey import scanning
 
-    report = scanning.scan(*paths, filters=filters, settings=settings)
     if out.as_json:
-        out.document(report, compact=True)
+        from recover_fast.system.documents import EncodedRows
+
+        rows = EncodedRows()
+        report = scanning.scan_in_batches(paths, filters, settings, rows.extend)
+        out.encoded(rows.inside(report, "files"))
     else:
         from recover_fast.cli.views.scan import show_scan
 
-        show_scan(report, out)
+        show_scan(scanning.scan(*paths, filters=filters, settings=settings), out)
 
 
 @click.command("list")

@@ -51,7 +51,11 @@ class Output:
         from recover_fast.system.documents import encode_json, pretty_json
 
         # The newline goes by itself, since adding it would copy many megabytes.
-        for data in (encode_json(value), b"\n") if compact else (pretty_json(value),):
+        self.encoded((encode_json(value), b"\n") if compact else (pretty_json(value),))
+
+    def encoded(self, document: Iterable[bytes]) -> None:
+        """Print the pieces of one JSON document."""
+        for data in document:
             self._write(harmless_json(data) if self.is_terminal else data)
 
     def line(self, text: str = "", *, color: str | None = None, bold: bool = False) -> None:

@@ -1,9 +1,9 @@
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.model import Client, Faults, Kind, Status, Transcript
 from recover_fast.sessions import catalog
@@ -37,6 +37,9 @@ class Totals(Struct, frozen=True):
     def of(cls, files: Sequence[ScannedFile]) -> "Totals":
         return cls(len(files), sum([f.bytes for f in files]), sum([f.records for f in files]))
 
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(self.files + other.files, self.bytes + other.bytes, self.records + other.records)
+
 
 class ScanReport(Struct, frozen=True):
     totals: Totals
@@ -53,24 +56,36 @@ def scan(
     *paths: StrPath, filters: Filters | None = None, settings: Settings | None = None
 ) -> ScanReport:
     """Validate and count the transcripts at `paths`, or in every client's own folders."""
+    files: list[ScannedFile] = []
+    report = scan_in_batches(paths, filters, settings or Settings.load(), files.extend)
+    files.sort(key=attrgetter("path"))
+    return structs.replace(report, files=files)
+
+
+def scan_in_batches(
+    paths: Sequence[StrPath],
+    filters: Filters | None,
+    settings: Settings,
+    receive: Callable[[list[ScannedFile]], None],
+) -> ScanReport:
+    """`scan`, handing the files over in no order while others are read. The report lists none."""
     started = time.perf_counter()
-    settings = settings or Settings.load()
     if paths:
         found = catalog.find_at(paths, settings)
     else:
         found = catalog.find(settings, filters.clients if filters else None)
-    files: list[ScannedFile] = []
+    totals = Totals(0, 0, 0)
 
     def add(batch: list[Transcript]) -> None:
-        files.extend(map(_row, filter(filters.keeps_transcript, batch) if filters else batch))
+        nonlocal totals
+        files = list(map(_row, filter(filters.keeps_transcript, batch) if filters else batch))
+        totals += Totals.of(files)
+        receive(files)
 
     catalog.describe_in_batches(found, settings, add)
-    files.sort(key=attrgetter("path"))
     skipped = sorted(found.skipped, key=lambda entry: entry.path)
     seconds = time.perf_counter() - started
-    return ScanReport(
-        Totals.of(files), files, skipped, seconds, [os.fspath(path) for path in paths]
-    )
+    return ScanReport(totals, [], skipped, seconds, [os.fspath(path) for path in paths])
 
 
 def _row(transcript: Transcript) -> ScannedFile:
