@@ -1,10 +1,10 @@
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 __version__: str
 SENSITIVE_JSON: str
 
 def scan(
-    paths: Sequence[str], request: bytes, receive: Callable[[bytes, int, int], None]
+    paths: Iterable[str], request: bytes, receive: Callable[[bytes, int, int], None]
 ) -> None: ...
 def repair_json(document: bytes) -> bytes: ...
 def decompress_zstd(data: bytes, limit: int) -> bytes: ...

@@ -1,7 +1,7 @@
 """What a client module provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
@@ -162,9 +162,9 @@ class PlainLogAdapter(FoldingAdapter[F]):
     """
 
     def describe_in_batches(
-        self, paths: Sequence[str], settings: Settings, receive: Callable[[list[Transcript]], None]
+        self, paths: Iterable[str], settings: Settings, receive: Callable[[list[Transcript]], None]
     ) -> None:
-        def identify(batch: list[tuple[int, Reading, F]]) -> None:
-            receive([self.identify(paths[at], reading, facts) for at, reading, facts in batch])
+        def identify(found: Sequence[str], batch: list[tuple[int, Reading, F]]) -> None:
+            receive([self.identify(found[at], reading, facts) for at, reading, facts in batch])
 
         scan_in_batches(paths, self.facts, settings, identify)

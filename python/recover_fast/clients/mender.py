@@ -101,7 +101,7 @@ class Mender:
         """For `screen`: each file is judged while the others are still being read."""
         transcripts: list[Transcript] = []
 
-        def receive(batch: list[tuple[int, Reading, F]]) -> None:
+        def receive(_: Sequence[str], batch: list[tuple[int, Reading, F]]) -> None:
             for at, reading, folded in batch:
                 transcripts.append(judge(paths[at], reading, folded))
                 if reading.faults or reading.lines != reading.records:

@@ -9,7 +9,7 @@ import os
 import struct
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 from msgspec import Struct
@@ -41,7 +41,7 @@ class _Header(Struct, array_like=True):
 
 
 def describe_cached(
-    adapter: Adapter, paths: Sequence[str], scope: str, settings: Settings, receive: Receiver
+    adapter: Adapter, paths: Iterable[str], scope: str, settings: Settings, receive: Receiver
 ) -> None:
     """Hand over the transcripts in `paths`, reading only the files that changed since last time."""
     if settings.cache_folder is None:
@@ -51,6 +51,7 @@ def describe_cached(
     fresh = _Header(key, time.time_ns(), {})
     frames: list[bytes] = []
     if not isinstance(adapter, PlainLogAdapter):
+        paths = list(paths)
         fresh.stamps = {path: stamps for path in paths if (stamps := _stamps(adapter, path))}
 
     def keep(batch: list[Transcript]) -> None:
@@ -60,7 +61,7 @@ def describe_cached(
         receive(batch)
 
     if (stored := _load(file, key)) is not None:
-        header, known = stored
+        (header, known), paths = stored, list(paths)
         stale = _stale_paths(known, header, adapter, fresh.stamps)
         unchanged = {transcript.path for transcript in known}.intersection(paths) - stale
         reused = [transcript for transcript in known if transcript.path in unchanged]
@@ -90,12 +91,12 @@ def _place(folder: str, client: Client, scope: str, settings: Settings) -> tuple
 
 
 def _describe(
-    adapter: Adapter, paths: Sequence[str], settings: Settings, receive: Receiver
+    adapter: Adapter, paths: Iterable[str], settings: Settings, receive: Receiver
 ) -> None:
     if isinstance(adapter, PlainLogAdapter):
         adapter.describe_in_batches(paths, settings, receive)
     else:
-        receive(adapter.describe(paths, settings))
+        receive(adapter.describe(list(paths), settings))
 
 
 def _marks(known: list[Transcript], paths: Sequence[str]) -> dict[str, dict[bytes, Transcript]]:

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from errno import EACCES
+from itertools import chain, islice
 from operator import attrgetter
 
 from msgspec import Struct, structs
@@ -68,15 +69,9 @@ def roots(client: Client, settings: Settings) -> list[str]:
 def find(settings: Settings, clients: Collection[Client] | None = None) -> Found:
     """The files in each client's own folders, and in the config's extra paths."""
     found = Found(settings.home.path, {client: [] for client in ADAPTERS})
-    for client, adapter in ADAPTERS.items():
+    for client in ADAPTERS:
         if not clients or client in clients:
-            present = list(_present(roots(client, settings), found))
-            renamed = _links_to_other_names(present)
-            for root in (renamed.get(real, real) for real in _outermost(present)):
-                paths = _files_at(root, found)
-                if os.path.isdir(root):  # A root that is a file may have been given any name.
-                    paths = filter(adapter.claims, paths)
-                _add(found, client, paths, settings)
+            _add(found, client, _own_files(client, found, settings), settings)
     _find_strays(found, _present(settings.extra_paths, found), settings)
     return found
 
@@ -136,9 +131,35 @@ def describe_in_batches(found: Found, settings: Settings, receive: Receiver) -> 
         receive(_recognise_strays(strays, found.strays, settings))
 
 
+def describe_while_finding(
+    settings: Settings, clients: Collection[Client] | None, receive: Receiver
+) -> Found:
+    """`find` and `describe_in_batches` at once: one core lists folders while the others read."""
+    if settings.extra_paths:  # Whose a stray is shows only once all files are known.
+        found = find(settings, clients)
+        describe_in_batches(found, settings, receive)
+        return found
+    found = Found(settings.home.path, {client: [] for client in ADAPTERS})
+    for client, adapter in ADAPTERS.items():
+        if not clients or client in clients:
+            paths = _adding(found, client, _own_files(client, found, settings), settings)
+            if (first := next(paths, None)) is not None:
+                describe_cached(adapter, chain([first], paths), found.scope, settings, receive)
+    return found
+
+
 def claimant(path: str) -> Client | None:
     """The client whose transcript a file is, to judge by its name and place."""
     return next((client for client, adapter in ADAPTERS.items() if adapter.claims(path)), None)
+
+
+def _own_files(client: Client, found: Found, settings: Settings) -> Iterator[str]:
+    present = list(_present(roots(client, settings), found))
+    renamed = _links_to_other_names(present)
+    for root in (renamed.get(real, real) for real in _outermost(present)):
+        paths = _files_at(root, found)
+        # A root that is a file may have been given any name.
+        yield from filter(ADAPTERS[client].claims, paths) if os.path.isdir(root) else paths
 
 
 def _present(roots: Iterable[str], found: Found) -> Iterator[str]:
@@ -200,6 +221,13 @@ def _add(found: Found, client: Client, paths: Iterable[str], settings: Settings)
             f"There are more than {settings.limits.home_files:,} transcript files.",
             "Name a smaller folder, or raise limits.home_files in the config file.",
         )
+
+
+def _adding(found: Found, client: Client, paths: Iterator[str], settings: Settings) -> Iterator[str]:
+    """`paths`, which are added in runs that grow, so that the first come soon."""
+    while run := sorted(islice(paths, 16 + len(found.files[client]))):
+        _add(found, client, run, settings)
+        yield from run
 
 
 def _find_strays(found: Found, roots: Iterable[str], settings: Settings) -> None:

@@ -70,10 +70,6 @@ def scan_in_batches(
 ) -> ScanReport:
     """`scan`, handing the files over in no order while others are read. The report lists none."""
     started = time.perf_counter()
-    if paths:
-        found = catalog.find_at(paths, settings)
-    else:
-        found = catalog.find(settings, filters.clients if filters else None)
     totals = Totals(0, 0, 0)
 
     def add(batch: list[Transcript]) -> None:
@@ -82,7 +78,11 @@ def scan_in_batches(
         totals += Totals.of(files)
         receive(files)
 
-    catalog.describe_in_batches(found, settings, add)
+    if paths:
+        found = catalog.find_at(paths, settings)
+        catalog.describe_in_batches(found, settings, add)
+    else:
+        found = catalog.describe_while_finding(settings, filters and filters.clients, add)
     skipped = sorted(found.skipped, key=lambda entry: entry.path)
     seconds = time.perf_counter() - started
     return ScanReport(totals, [], skipped, seconds, [os.fspath(path) for path in paths])

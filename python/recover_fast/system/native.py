@@ -1,7 +1,7 @@
 """The typed face of the Rust scanner."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
@@ -54,7 +54,7 @@ def scan_files(
     """
     results: list[Any] = [None] * len(paths)
 
-    def receive(batch: list[tuple[int, Reading, F]]) -> None:
+    def receive(_: Sequence[str], batch: list[tuple[int, Reading, F]]) -> None:
         for index, reading, folded in batch:
             results[index] = reading, folded
 
@@ -63,24 +63,34 @@ def scan_files(
 
 
 def scan_in_batches(
-    paths: Sequence[str],
+    paths: Iterable[str],
     facts: type[F],
     settings: Settings,
-    receive: Callable[[list[tuple[int, Reading, F]]], None],
+    receive: Callable[[Sequence[str], list[tuple[int, Reading, F]]], None],
     *,
     sha256: bool = False,
     pattern: str | None = None,
 ) -> None:
-    """`scan_files`, handing summaries over by index while other files are still being read."""
+    """`scan_files`, which begins while `paths` are still being found.
+
+    `receive` is given all the paths, and summaries by index while other files are being read.
+    """
     folds, decoder = _plan(facts)
     request = _Request(folds, facts.record_marks, settings.limits, sha256, pattern)
 
-    def decode(summaries: bytes, files_done: int, bytes_read: int) -> None:
-        receive(decoder.decode(summaries))
-        if settings.progress:
-            settings.progress(files_done, len(paths), bytes_read)
+    found: list[str] = []
 
-    _native.scan(paths, msgspec.msgpack.encode(request), decode)
+    def noted() -> Iterator[str]:
+        for path in paths:
+            found.append(path)
+            yield path
+
+    def decode(summaries: bytes, files_done: int, bytes_read: int) -> None:
+        receive(found, decoder.decode(summaries))
+        if settings.progress:
+            settings.progress(files_done, len(found), bytes_read)
+
+    _native.scan(noted(), msgspec.msgpack.encode(request), decode)
 
 
 def filter_files(query: _native.Query, paths: Sequence[str], settings: Settings) -> list[bool]:

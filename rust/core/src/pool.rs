@@ -48,11 +48,11 @@ pub fn default_threads() -> usize {
 
 /// Runs `work` in a new pool; a lasting one would not survive a fork.
 ///
-/// `watch` is called now and then with the files and bytes done. Its error cancels the work.
+/// `watch` is called at once, and then now and then, with the files and bytes done. Its error cancels the work.
 pub fn run<T: Send, E: From<io::Error>>(
     threads: usize,
     work: impl FnOnce(&Progress) -> T + Send,
-    mut watch: impl FnMut((u64, u64)) -> Result<(), E>,
+    watch: impl FnMut((u64, u64)) -> Result<(), E>,
 ) -> Result<T, E> {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.map_err(io::Error::other)?;
@@ -60,17 +60,17 @@ pub fn run<T: Send, E: From<io::Error>>(
     let (sender, receiver) = mpsc::channel();
     pool.in_place_scope(|scope| {
         scope.spawn(move |_| drop(sender.send(work(progress))));
+        // Dropped on return, before the scope waits: the work may be waiting on what it owns.
+        let mut watch = watch;
         loop {
+            watch(progress.so_far()).inspect_err(|_| progress.cancelled.store(true, Relaxed))?;
             match receiver.recv_timeout(WATCH_INTERVAL) {
                 Ok(result) => return Ok(result),
                 // The work panicked, which the scope passes on as it ends.
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(io::Error::other("a worker stopped").into());
                 }
-                Err(RecvTimeoutError::Timeout) => {
-                    watch(progress.so_far())
-                        .inspect_err(|_| progress.cancelled.store(true, Relaxed))?;
-                }
+                Err(RecvTimeoutError::Timeout) => {}
             }
         }
     })

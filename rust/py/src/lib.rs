@@ -6,7 +6,7 @@ mod secrets;
 mod store;
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, mpsc};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -38,7 +38,7 @@ fn on_threads<T: Send>(
     work: impl FnOnce(&Progress) -> T + Send,
     watch: impl Fn(Python, (u64, u64)) -> PyResult<()> + Send + Sync,
 ) -> PyResult<T> {
-    let watch = |so_far| Python::attach(|py| py.check_signals().and_then(|()| watch(py, so_far)));
+    let watch = move |so_far| Python::attach(|py| py.check_signals().and_then(|()| watch(py, so_far)));
     py.detach(|| pool::run(threads, work, watch))
 }
 
@@ -57,9 +57,10 @@ impl Packed {
     }
 }
 
-/// Hands summaries to `receive` as they are made, so that Python works while the scan goes on.
+/// Takes `paths` as they are found and hands summaries to `receive` as they are made, so that
+/// Python works while the scan goes on.
 #[pyfunction]
-fn scan(py: Python, paths: Vec<PathBuf>, request: &[u8], receive: Py<PyAny>) -> PyResult<()> {
+fn scan(py: Python, paths: Py<PyAny>, request: &[u8], receive: Py<PyAny>) -> PyResult<()> {
     let request = rmp_serde::from_slice(request).map_err(invalid)?;
     let scanner = Scanner::new(&request, Tuning::default()).map_err(invalid)?;
     let waiting = Mutex::new(Packed::default());
@@ -75,11 +76,23 @@ fn scan(py: Python, paths: Vec<PathBuf>, request: &[u8], receive: Py<PyAny>) -> 
         let summaries = std::mem::take(&mut *locked(&waiting)).into_array(py);
         receive.call1(py, (summaries, files, bytes)).map(drop)
     };
+    let (sender, found) = mpsc::channel::<PathBuf>();
     let work = |progress: &Progress| {
-        scanner.scan(&paths, progress, pack);
+        scanner.scan(found, progress, pack);
         progress.so_far()
     };
-    hand_over(py, in_parallel(py, work, hand_over)?)
+    let sender = Mutex::new(Some(sender));
+    let watch = move |py: Python, so_far| {
+        let Some(sender) = locked(&sender).take() else {
+            return hand_over(py, so_far);
+        };
+        for path in paths.bind(py).try_iter()? {
+            // It fails only after a panic, which is passed on.
+            let _ = sender.send(path?.extract()?);
+        }
+        Ok(())
+    };
+    hand_over(py, in_parallel(py, work, watch)?)
 }
 
 #[pyfunction]

@@ -55,15 +55,15 @@ impl Scanner {
     }
 
     /// Scans in the current thread pool, and hands `done` each path's index and summary, in no
-    /// order. After a cancellation the summaries mean nothing.
+    /// order. It begins before all paths are known. After a cancellation the summaries mean nothing.
     pub fn scan(
         &self,
-        paths: &[impl AsRef<Path> + Sync],
+        paths: impl IntoIterator<Item: AsRef<Path> + Send, IntoIter: Send>,
         progress: &Progress,
         done: impl Fn(usize, Summary) + Sync,
     ) {
         let workers = PerThread::new(|| Worker::new(self, progress));
-        let files = paths.par_iter().enumerate().with_max_len(8);
+        let files = paths.into_iter().enumerate().par_bridge();
         files.for_each(|(index, path)| {
             if !progress.is_cancelled() {
                 let unopened = |error| {
