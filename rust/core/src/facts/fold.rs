@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::audit::Audit;
 use super::plan::{Expect, Operation, Plan, Step, Steps};
-use crate::json::{Captures, text};
+use crate::json::{Captures, Slots, text};
 use crate::limits::Limits;
 use crate::lines::{Record, Sink};
 use crate::vector::each_bit;
@@ -134,6 +134,7 @@ impl Facts {
 struct Recent {
     token: Vec<u8>,
     index: Option<usize>,
+    slots: Slots,
 }
 
 /// A sink that folds. One serves many files in turn.
@@ -152,7 +153,7 @@ impl<'a> Folder<'a> {
             plan,
             limits,
             facts: Facts::new(plan, limits),
-            recent: vec![Recent::default(); plan.steps.len()],
+            recent: plan.steps.iter().map(|step| Recent { slots: step.field.any, ..Recent::default() }).collect(),
             finished: 0,
         }
     }
@@ -179,9 +180,14 @@ impl<'a> Folder<'a> {
     #[inline(always)]
     fn run(&mut self, mut steps: Steps, bytes: &[u8], captures: &Captures) {
         steps &= !self.finished & self.plan.triggered_by(captures.filled());
-        while steps != 0 {
-            let number = steps.trailing_zeros() as usize;
-            steps &= steps - 1;
+        for number in each_bit(steps & self.plan.deaf_to_repeats) {
+            let recent = &self.recent[number];
+            let slots = captures.filled() & recent.slots;
+            if slots.is_power_of_two() && captures.holds(bytes, slots.trailing_zeros(), &recent.token) {
+                steps ^= 1 << number;
+            }
+        }
+        for number in each_bit(steps) {
             let step = &self.plan.steps[number];
             if !step.applies(bytes, captures) {
                 continue;

@@ -74,7 +74,7 @@ pub struct Fold {
 /// Alternative slots for one value.
 pub(super) struct Field {
     slots: Vec<u8>,
-    any: Slots,
+    pub any: Slots,
 }
 
 impl Field {
@@ -138,7 +138,10 @@ impl Check {
         let holds = match self.test {
             Test::Present => true,
             Test::IsArray => token == b"[",
-            _ => self.values.iter().any(fits),
+            _ => match self.values.as_slice() {
+                [only] => fits(only),
+                values => values.iter().any(fits),
+            },
         };
         holds != self.negated
     }
@@ -215,6 +218,8 @@ pub struct Plan {
     pub(super) for_records: Steps,
     pub(super) for_elements: Steps,
     pub(super) audits: Steps,
+    /// Steps that a record leaves as they are by repeating the value that they saw last.
+    pub(super) deaf_to_repeats: Steps,
     /// For each byte of a set of slots and each value of it, the steps that it triggers.
     triggers: Vec<[Steps; 256]>,
 }
@@ -233,6 +238,8 @@ impl Plan {
                 plan.for_records |= Steps::from(step.for_records) << number;
                 plan.for_elements |= Steps::from(step.for_elements) << number;
             }
+            let is_deaf = matches!(step.operation, Operation::Distinct | Operation::Last);
+            plan.deaf_to_repeats |= Steps::from(is_deaf && step.checks.is_empty()) << number;
             plan.steps.push(step);
         }
         let triggered = |slots: Slots| {

@@ -273,6 +273,13 @@ impl Captures {
         }
     }
 
+    /// Whether the filled `slot` holds `token`.
+    #[inline(always)]
+    pub fn holds(&self, bytes: &[u8], slot: u32, token: &[u8]) -> bool {
+        let (start, end) = self.spans[slot as usize % MAX_NODES];
+        bytes.get(start..end) == Some(token)
+    }
+
     /// What lies between the quotes, if the filled `slot` holds a string.
     pub fn string(&self, bytes: &[u8], slot: usize) -> Option<Range<usize>> {
         let (start, end) = self.spans[slot % MAX_NODES];
