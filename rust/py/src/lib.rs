@@ -38,7 +38,8 @@ fn on_threads<T: Send>(
     work: impl FnOnce(&Progress) -> T + Send,
     watch: impl Fn(Python, (u64, u64)) -> PyResult<()> + Send + Sync,
 ) -> PyResult<T> {
-    let watch = move |so_far| Python::attach(|py| py.check_signals().and_then(|()| watch(py, so_far)));
+    let watch =
+        move |so_far| Python::attach(|py| py.check_signals().and_then(|()| watch(py, so_far)));
     py.detach(|| pool::run(threads, work, watch))
 }
 

@@ -153,7 +153,14 @@ impl<'a> Folder<'a> {
             plan,
             limits,
             facts: Facts::new(plan, limits),
-            recent: plan.steps.iter().map(|step| Recent { slots: step.field.any, ..Recent::default() }).collect(),
+            recent: plan
+                .steps
+                .iter()
+                .map(|step| Recent {
+                    slots: step.field.any,
+                    ..Recent::default()
+                })
+                .collect(),
             finished: 0,
         }
     }
@@ -183,7 +190,9 @@ impl<'a> Folder<'a> {
         for number in each_bit(steps & self.plan.deaf_to_repeats) {
             let recent = &self.recent[number];
             let slots = captures.filled() & recent.slots;
-            if slots.is_power_of_two() && captures.holds(bytes, slots.trailing_zeros(), &recent.token) {
+            if slots.is_power_of_two()
+                && captures.holds(bytes, slots.trailing_zeros(), &recent.token)
+            {
                 steps ^= 1 << number;
             }
         }

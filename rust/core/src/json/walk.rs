@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::select::{Captures, IGNORED, NodeId, ROOT, Selector};
+use super::select::{Captures, IGNORED, NodeId, ROOT, Selector, Slots};
 use super::stops::Stops;
 use super::{Input, byte_at, bytes_at, word_at};
 use crate::vector::Level;
@@ -132,50 +132,29 @@ impl Walker {
             'value: {
                 if open.is_object {
                     expect!(b'"');
-                    // Most of a transcript is runs of compact members with simple values. This
-                    // loop takes those with one check of bounds each.
-                    loop {
-                        let Some((key_end, string_end)) = stops.two_string_ends(next_stop) else {
+                    let mut run = Run {
+                        at,
+                        next_stop,
+                        filled,
+                    };
+                    let stopped = match open.node {
+                        IGNORED => run.over::<false>(bytes, stops, selector, captures, IGNORED),
+                        parent => run.over::<true>(bytes, stops, selector, captures, parent),
+                    };
+                    Run {
+                        at,
+                        next_stop,
+                        filled,
+                    } = run;
+                    match stopped {
+                        Stopped::AfterValue => break 'value,
+                        Stopped::AfterKey(member) => node = member,
+                        Stopped::BeforeKey => {
                             let key = at + 1..string_end!();
                             at = key.end;
                             node = selector.member(open.node, bytes, key, stops.respelled);
-                            break;
-                        };
-                        node = IGNORED;
-                        if open.node != IGNORED {
-                            // SAFETY: this is called only if the key starts at or before `key_end`.
-                            let start = || unsafe { ahead(bytes, at + 1) };
-                            node = selector.quick_member(open.node, start, bytes, at + 1..key_end);
                         }
-                        // SAFETY: both places come from `two_string_ends`.
-                        let after = |place| u32::from_le_bytes(unsafe { ahead(bytes, place) });
-                        let start = key_end + 2;
-                        if begins(after(key_end), b"\":\"") {
-                            next_stop += 4;
-                            at = string_end + 1;
-                            filled |= captures.put(node, start, at);
-                            if !begins(after(string_end), b"\",\"") {
-                                if !begins(after(string_end), b"\"") {
-                                    fail!(string_end);
-                                }
-                                break 'value;
-                            }
-                        } else {
-                            next_stop += 2;
-                            at = key_end;
-                            if !begins(after(key_end), b"\":") {
-                                break;
-                            }
-                            let Some(end) = scalar_end(bytes, start) else {
-                                break;
-                            };
-                            at = end;
-                            filled |= captures.put(node, start, at);
-                            if bytes_at(bytes, at) != *b",\"" {
-                                break 'value;
-                            }
-                        }
-                        at += 1;
+                        Stopped::InBadString => fail!(at - 1),
                     }
                     if byte_at(bytes, at) != b'"' {
                         fail!(at);
@@ -256,6 +235,78 @@ impl Walker {
             self.next_stop = next_stop;
             return Ok(at);
         }
+    }
+}
+
+/// Most of a transcript is runs of compact members with simple values. This takes those with one
+/// check of bounds each.
+struct Run {
+    at: usize,
+    next_stop: usize,
+    filled: Slots,
+}
+
+enum Stopped {
+    BeforeKey,
+    AfterKey(NodeId),
+    AfterValue,
+    InBadString,
+}
+
+impl Run {
+    /// Begins at a key's opening quote. `CHOSEN` says whether `parent` has chosen members.
+    #[inline(always)]
+    fn over<const CHOSEN: bool>(
+        &mut self,
+        bytes: &[u8],
+        stops: &Stops,
+        selector: &Selector,
+        captures: &mut Captures,
+        parent: NodeId,
+    ) -> Stopped {
+        while let Some((key_end, string_end)) = stops.two_string_ends(self.next_stop) {
+            let mut node = IGNORED;
+            if CHOSEN {
+                let key = self.at + 1..key_end;
+                // SAFETY: this is called only if the key starts at or before `key_end`.
+                let start = || unsafe { ahead(bytes, self.at + 1) };
+                node = selector.quick_member(parent, start, bytes, key);
+            }
+            // SAFETY: both places come from `two_string_ends`.
+            let after = |place| u32::from_le_bytes(unsafe { ahead(bytes, place) });
+            let start = key_end + 2;
+            if begins(after(key_end), b"\":\"") {
+                self.next_stop += 4;
+                self.at = string_end + 1;
+                if CHOSEN {
+                    self.filled |= captures.put(node, start, self.at);
+                }
+                if !begins(after(string_end), b"\",\"") {
+                    return match begins(after(string_end), b"\"") {
+                        true => Stopped::AfterValue,
+                        false => Stopped::InBadString,
+                    };
+                }
+            } else {
+                self.next_stop += 2;
+                self.at = key_end;
+                if !begins(after(key_end), b"\":") {
+                    return Stopped::AfterKey(node);
+                }
+                let Some(end) = scalar_end(bytes, start) else {
+                    return Stopped::AfterKey(node);
+                };
+                self.at = end;
+                if CHOSEN {
+                    self.filled |= captures.put(node, start, end);
+                }
+                if bytes_at(bytes, end) != *b",\"" {
+                    return Stopped::AfterValue;
+                }
+            }
+            self.at += 1;
+        }
+        Stopped::BeforeKey
     }
 }
 
