@@ -18,7 +18,7 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             level: Level::best(),
-            read_bytes: 256 << 10,
+            read_bytes: 512 << 10,
             window_bytes: 2 << 20,
             map_from_bytes: 16 << 20,
             smallest_part_bytes: 8 << 20,

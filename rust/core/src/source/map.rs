@@ -106,6 +106,12 @@ impl<'a> Map<'a> {
         self.release(self.oldest.get(), start);
         self.oldest.set(start);
         self.loaded_until.set(start + self.window);
+        // A prefetch of a page that is not mapped yet is dropped. One fault maps its neighbours.
+        let touched = start..self.mapping.length.min(start + self.window + 1);
+        for at in touched.step_by(ALIGNMENT) {
+            // SAFETY: inside the mapping, which the guard keeps readable.
+            unsafe { self.mapping.start.cast::<u8>().add(at).read_volatile() };
+        }
         self.progress
             .add_bytes(self.window.min(self.mapping.length));
     }
