@@ -99,7 +99,7 @@ def _describe(
         receive(adapter.describe(list(paths), settings))
 
 
-def _marks(known: list[Transcript], paths: Sequence[str]) -> dict[str, dict[bytes, Transcript]]:
+def _marks(known: list[Transcript], paths: Iterable[str]) -> dict[str, dict[bytes, Transcript]]:
     wanted = set(paths)
     marks: dict[str, dict[bytes, Transcript]] = {}
     for transcript in known:

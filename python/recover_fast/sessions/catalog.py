@@ -223,7 +223,9 @@ def _add(found: Found, client: Client, paths: Iterable[str], settings: Settings)
         )
 
 
-def _adding(found: Found, client: Client, paths: Iterator[str], settings: Settings) -> Iterator[str]:
+def _adding(
+    found: Found, client: Client, paths: Iterator[str], settings: Settings
+) -> Iterator[str]:
     """`paths`, which are added in runs that grow, so that the first come soon."""
     while run := sorted(islice(paths, 16 + len(found.files[client]))):
         _add(found, client, run, settings)

@@ -38,7 +38,9 @@ class Totals(Struct, frozen=True):
         return cls(len(files), sum([f.bytes for f in files]), sum([f.records for f in files]))
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(self.files + other.files, self.bytes + other.bytes, self.records + other.records)
+        return Totals(
+            self.files + other.files, self.bytes + other.bytes, self.records + other.records
+        )
 
 
 class ScanReport(Struct, frozen=True):
@@ -82,7 +84,7 @@ def scan_in_batches(
         found = catalog.find_at(paths, settings)
         catalog.describe_in_batches(found, settings, add)
     else:
-        found = catalog.describe_while_finding(settings, filters and filters.clients, add)
+        found = catalog.describe_while_finding(settings, filters.clients if filters else None, add)
     skipped = sorted(found.skipped, key=lambda entry: entry.path)
     seconds = time.perf_counter() - started
     return ScanReport(totals, [], skipped, seconds, [os.fspath(path) for path in paths])
