@@ -83,7 +83,7 @@ def _options(context: click.Context) -> list[Option]:
 
 
 def _flag(option: Option) -> str:
-    return re.findall(r"--[\w-]+", option[0])[0]
+    return "/".join(re.findall(r"--[\w-]+", option[0]))
 
 
 def _option_table(options: list[Option]) -> str:

@@ -206,10 +206,10 @@ def test_the_manuals_script_restores_a_file_without_us(home):
     append(path, b"{}\n")
     export()
     (script,) = re.findall(
-        r"```python\n(import .*?)```", (PROJECT / "docs/archive.md").read_text(), re.S
+        r"```python\n(import .*?)```", (PROJECT / "docs/formats.md").read_text(), re.S
     )
     assert "recover_fast" not in script
     done = subprocess.run(
-        [sys.executable, "-c", script, home / VAULT, path.name], capture_output=True
+        [sys.executable, "-c", script, home / VAULT / "store", path.name], capture_output=True
     )
     assert (done.returncode, done.stdout) == (0, files_in(home)[SAMPLE_PLACE])

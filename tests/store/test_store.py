@@ -198,7 +198,7 @@ def test_the_script_in_the_manual_reads_old_and_new_packs(folder, tmp_path):
     shutil.copytree(FIXTURES / "journal-1/store", folder)
     content = noise(MIB)
     add(folder, content)
-    script = re.search(r"```python\n(.*?)```", (PROJECT / "docs/undo.md").read_text(), re.S)[1]
+    script = re.search(r"```python\n(.*?)```", (PROJECT / "docs/formats.md").read_text(), re.S)[1]
     wanted = [sha256(content), *re.findall(r'"before": {"sha256": "(\w+)"', sample_entry())]
 
     for name in wanted:

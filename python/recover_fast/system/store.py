@@ -1,4 +1,4 @@
-"""The typed face of the de-duplicating store. docs/undo.md describes what it keeps on disk.
+"""The typed face of the de-duplicating store. docs/formats.md describes what it keeps on disk.
 
 Contents are named by their SHA-256. Any number of processes may add and read at once, and a kill
 at any moment loses only what that process had not finished adding. Failures are OSError.

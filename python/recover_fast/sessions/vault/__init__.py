@@ -1,1 +1,1 @@
-"""The vault, as far as every feature reads it. docs/archive.md describes its files."""
+"""The vault, as far as every feature reads it. docs/formats.md describes its files."""
