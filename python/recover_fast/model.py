@@ -174,8 +174,6 @@ class Transcript(Struct, frozen=True, array_like=True, gc=False):
     remote: str | None = None
     """Its repository's, as `host/path`. Only Codex records this and the commit that it began at."""
     commit: str | None = None
-    mark: bytes | None = None
-    """Of a session at rest in a database: a digest that changes when its client takes it up."""
 
     @property
     def cwd(self) -> str | None:

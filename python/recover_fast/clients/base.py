@@ -1,7 +1,7 @@
 """What a client module provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Facts)
 
 TITLE_CHARACTERS = 200
-
-Earlier = Mapping[bytes, Transcript]
-"""What the last read of a database found, by mark."""
 
 
 class Adapter(ABC):
@@ -38,10 +35,6 @@ class Adapter(ABC):
     @abstractmethod
     def describe(self, paths: Sequence[str], settings: Settings) -> list[Transcript]:
         """The transcripts in these files. A file that cannot be read gives one that says so."""
-
-    def skim(self, path: str, earlier: Earlier, settings: Settings) -> list[Transcript]:
-        """`describe` for a database, without reading the sessions whose marks are in `earlier`."""
-        return self.describe([path], settings)
 
     @abstractmethod
     def read(self, session: Session, context: "ReadContext") -> "Conversation":

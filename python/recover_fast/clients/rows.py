@@ -1,10 +1,9 @@
 """What the clients that keep sessions in SQLite share. A bad row or page costs only itself."""
 
 import contextlib
-import hashlib
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,9 +17,6 @@ from recover_fast.system.sqlite import Database, DatabaseChangedError, open_read
 from recover_fast.system.times import moment
 
 T = TypeVar("T")
-
-_AT_REST = timedelta(hours=1)
-"""Until then a client may still fill in rows where they lie, which changes no mark."""
 
 
 class Tally:
@@ -94,14 +90,6 @@ class Rows(Tally):
         columns = ", ".join(f'"{name}"' if name in present else "NULL" for name in names)
         return self.query(f"SELECT {columns} FROM {table} {rest}", *parameters)
 
-    def extents(self, table: str, number: str) -> dict[Any, list[Any]]:
-        """By session, how many rows it has and the sum of a column. Only an index is read."""
-        if "session_id" not in (present := self.database.columns(table)):
-            return {}
-        total = f"total({number})" if number in present else "0"
-        query = f"SELECT session_id, count(*), {total} FROM {table} GROUP BY 1"
-        return {session_id: extent for session_id, *extent in self.query(query)}
-
     def dump(self, table: str, rest: str, *parameters: object) -> Iterator[bytes]:
         """Whole rows, as JSON lines."""
         names = sorted(self.database.columns(table))
@@ -151,19 +139,6 @@ def describe_database(
     return found
 
 
-def mark_of(*evidence: object) -> bytes:
-    """From a session's id, its own row, and the extent of its other rows."""
-    return hashlib.sha256(repr(evidence).encode()).digest()[:16]
-
-
-def marked(transcript: Transcript, mark: bytes) -> Transcript:
-    """Only a sound session at rest gets its mark, and so can be passed over the next time."""
-    updated = transcript.updated_at
-    if transcript.reading.faults or not updated or updated > datetime.now(UTC) - _AT_REST:
-        return transcript
-    return structs.replace(transcript, mark=mark)
-
-
 def parse(data: object, shape: type[T]) -> T | None:
     """Decoded JSON, or None if it is not JSON of that shape."""
     if not isinstance(data, bytes | msgspec.Raw | str):
@@ -200,8 +175,7 @@ def first_prompt(events: Iterable[Event]) -> str | None:
 
 def _as_changed(transcript: Transcript) -> Transcript:
     faults = structs.replace(transcript.reading.faults or Faults(), changed=True)
-    reading = structs.replace(transcript.reading, faults=faults)
-    return structs.replace(transcript, reading=reading, mark=None)
+    return structs.replace(transcript, reading=structs.replace(transcript.reading, faults=faults))
 
 
 def _embedded(value: object) -> object:

@@ -70,10 +70,6 @@ def describe_cached(
             receive(reused)
             return
         keep(reused)
-        for path, earlier in _marks(known, paths).items() if settings.skims else ():
-            keep(adapter.skim(path, earlier, settings))
-            paths = [other for other in paths if other != path]
-            fresh.stamps.pop(path, None)  # So that `scan` and `check` still read all of it.
     _describe(adapter, paths, settings, keep)
     _save(file, fresh, frames)
 
@@ -97,15 +93,6 @@ def _describe(
         adapter.describe_in_batches(paths, settings, receive)
     else:
         receive(adapter.describe(list(paths), settings))
-
-
-def _marks(known: list[Transcript], paths: Iterable[str]) -> dict[str, dict[bytes, Transcript]]:
-    wanted = set(paths)
-    marks: dict[str, dict[bytes, Transcript]] = {}
-    for transcript in known:
-        if transcript.mark and transcript.path in wanted:
-            marks.setdefault(transcript.path, {})[transcript.mark] = transcript
-    return marks
 
 
 def _stamps(adapter: Adapter, path: str) -> _Stamps | None:

@@ -20,7 +20,7 @@ _CANDIDATES_SHOWN = 10
 
 def sessions_in(found: catalog.Found, settings: Settings) -> list[Session]:
     """Every session in these files, newest first. Each file that is not whole costs a warning."""
-    transcripts = catalog.describe(found, replace(settings, skims=True))
+    transcripts = catalog.describe(found, settings)
     for transcript in transcripts:
         faults = transcript.reading.faults
         if faults and faults.trouble:

@@ -78,8 +78,6 @@ class Settings(Struct, frozen=True):
     prune_days: float = _PRUNE_DAYS
     checkpoint: Callable[[], None] | None = None
     """Called between the batches of a session's records. An exception from it stops the read."""
-    skims: bool = False
-    """Whether a session at rest in a database that has changed may go by its mark, unread."""
 
     def warn(self, warning: str) -> None:
         if self.on_warning:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from recover_fast.clients import editors
-from recover_fast.clients.base import Adapter, Earlier
+from recover_fast.clients.base import Adapter
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
 from recover_fast.system.home import Home
@@ -70,14 +70,10 @@ class Cursor(Adapter):
         found = transcripts.describe_all([p for p in paths if Store.of(p) < Store.IDE], settings)
         for path in paths:
             if Store.of(path) >= Store.IDE:
-                is_ide = Store.of(path) is Store.IDE
-                found += ide.describe(path, {}) if is_ide else cli_store.describe(path)
+                found += (
+                    ide.describe(path) if Store.of(path) is Store.IDE else cli_store.describe(path)
+                )
         return found
-
-    def skim(self, path: str, earlier: Earlier, settings: Settings) -> list[Transcript]:
-        from recover_fast.clients.cursor import ide
-
-        return ide.describe(path, earlier)
 
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.cursor import cli_store, ide, transcripts

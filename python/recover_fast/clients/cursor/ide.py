@@ -7,14 +7,12 @@ bubbleId:CHAT:BUBBLE    one bubble; it stays when an edited prompt drops it from
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from msgspec import Raw, Struct, structs
 
 from recover_fast.clients import editors
-from recover_fast.clients.base import Earlier
 from recover_fast.clients.cursor import bubbles
 from recover_fast.clients.cursor.bubbles import Bubble
 from recover_fast.clients.cursor.keys import without_keys
@@ -24,8 +22,6 @@ from recover_fast.clients.rows import (
     Rows,
     as_time,
     describe_database,
-    mark_of,
-    marked,
     parse,
     read_rows,
     row_line,
@@ -39,7 +35,6 @@ TABLES = ("cursorDiskKV", "ItemTable", "composerHeaders")
 
 _CHAT, _BUBBLE = "composerData:", "bubbleId:"
 _IN_RANGE = "FROM cursorDiskKV WHERE key >= ? AND key < ?"
-_EXTENT = f"SELECT count(*), total(rowid) {_IN_RANGE}"
 
 
 class _Header(Struct, rename="camel", gc=False):
@@ -74,8 +69,8 @@ class _Step(Struct, gc=False):
     node: int = ROOT
 
 
-def describe(path: str, earlier: Earlier) -> list[Transcript]:
-    return describe_database(path, Client.CURSOR, TABLES, partial(_transcripts, earlier))
+def describe(path: str) -> list[Transcript]:
+    return describe_database(path, Client.CURSOR, TABLES, _transcripts)
 
 
 def read(session: Session, context: ReadContext) -> Conversation:
@@ -107,7 +102,7 @@ def raw(transcript: Transcript) -> Iterator[bytes]:
             yield row_line("cursorDiskKV", {"key": key, "value": _value(rows, key)})
 
 
-def _transcripts(earlier: Earlier, whole: Rows) -> Iterator[Transcript]:
+def _transcripts(whole: Rows) -> Iterator[Transcript]:
     for tab, _ in _tabs(whole):
         cwd = editors.workspace_folder(os.path.dirname(whole.path))
         yield from _transcript(whole.fresh(), tab.tab_id, _chat_from(tab), Listing(), cwd)
@@ -123,20 +118,12 @@ def _transcripts(earlier: Earlier, whole: Rows) -> Iterator[Transcript]:
         chat = _stored_chat(rows, chat_id) or _Chat()
         if isinstance(children := chat.subagent_composer_ids, list):
             parents |= dict.fromkeys(map(text_or_none, children), chat_id)
-        listed, cwd = listings.of(chat_id), listings.folder(chat_id, chat)
-        extent = rows.query(_EXTENT, *key_range(f"{_BUBBLE}{chat_id}:"))
-        sizes = (rows.bytes, rows.bad, len(chat.conversation or ()))
-        own_row = (chat.name, chat.last_updated_at, chat.is_archived, *sizes)
-        mark = mark_of(chat_id, own_row, listed, cwd, *extent)
-        if mark in earlier:
-            found.append(earlier[mark])
-        else:
-            found += (marked(t, mark) for t in _transcript(rows, chat_id, chat, listed, cwd))
+        found += _transcript(
+            rows, chat_id, chat, listings.of(chat_id), listings.folder(chat_id, chat)
+        )
     for child in found:
-        if not child.parent_id and (parent := parents.get(child.session_id)):
-            # Its mark does not cover what another chat's row says of it.
-            child = structs.replace(child, kind=Kind.SUBAGENT, parent_id=parent, mark=None)
-        yield child
+        parent = child.parent_id or parents.get(child.session_id)
+        yield structs.replace(child, kind=Kind.SUBAGENT, parent_id=parent) if parent else child
 
 
 def _transcript(

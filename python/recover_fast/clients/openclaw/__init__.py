@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from recover_fast.clients.base import Earlier, FoldingAdapter
+from recover_fast.clients.base import FoldingAdapter
 from recover_fast.clients.openclaw.places import DATABASE, IMPORTED, INDEX, Place, cold_folder
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
@@ -57,17 +57,12 @@ class OpenClaw(FoldingAdapter["FileFacts"]):
             if place is Place.DATABASE:
                 from recover_fast.clients.openclaw import database
 
-                found += database.describe(path, {}, settings)
+                found += database.describe(path, settings)
             elif place is Place.COLD:
                 found.append(files.describe_cold(path, settings))
             else:
                 plain.append(path)
         return found + files.with_index(super().describe(plain, settings), settings)
-
-    def skim(self, path: str, earlier: Earlier, settings: Settings) -> list[Transcript]:
-        from recover_fast.clients.openclaw import database
-
-        return database.describe(path, earlier, settings)
 
     def identify(self, path: str, reading: Reading, facts: "FileFacts") -> Transcript:
         from recover_fast.clients.openclaw.files import identify

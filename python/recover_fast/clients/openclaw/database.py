@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
-from recover_fast.clients.base import Earlier
 from recover_fast.clients.openclaw.entries import Entry, Listing, Summary
 from recover_fast.clients.openclaw.files import ColdLines
 from recover_fast.clients.openclaw.places import cold_folder
@@ -16,8 +15,6 @@ from recover_fast.clients.rows import (
     Rows,
     as_time,
     describe_database,
-    mark_of,
-    marked,
     read_rows,
     row_line,
     text_or_none,
@@ -111,21 +108,16 @@ class Stored:
             return b""
 
 
-def describe(path: str, earlier: Earlier, settings: Settings) -> list[Transcript]:
+def describe(path: str, settings: Settings) -> list[Transcript]:
     def transcripts(whole: Rows) -> Iterator[Transcript]:
         known = listings(whole)
         retired = set(_session_ids(whole, _RETIRED))
         columns = ("session_id", "created_at", "updated_at")
         times = {session_id: rest for session_id, *rest in whole.select(_WINDOWS, columns)}
-        extents, cold = whole.extents(_EVENTS, "seq"), dict.fromkeys(_session_ids(whole, _COLD))
-        ids = chain(times, extents, cold, sorted(retired))
+        ids = chain(
+            times, _session_ids(whole, _EVENTS), _session_ids(whole, _COLD), sorted(retired)
+        )
         for session_id in dict.fromkeys(filter(text_or_none, ids)):
-            listing = known.get(session_id, Listing(archived=session_id in retired))
-            mark = mark_of(session_id, listing, times.get(session_id), extents.get(session_id))
-            is_cold = session_id in cold  # Its files must be looked for each time.
-            if mark in earlier and not is_cold:
-                yield earlier[mark]
-                continue
             rows = whole.fresh()
             stored = Stored(rows, session_id, settings)
             summary = Summary(chain(stored.packed(Entry), stored.events(Entry)))
@@ -137,7 +129,7 @@ def describe(path: str, earlier: Earlier, settings: Settings) -> list[Transcript
                 started_at=found.started_at or created,
                 updated_at=found.updated_at or updated,
             )
-            yield marked(listing.applied_to(found), mark)
+            yield known.get(session_id, Listing(archived=session_id in retired)).applied_to(found)
 
     return describe_database(path, Client.OPENCLAW, TABLES, transcripts)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import Adapter, Earlier
+from recover_fast.clients.base import Adapter
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import names_in, sqlite_side_files, subfolders
 from recover_fast.system.home import Home
@@ -44,13 +44,8 @@ class OpenCode(Adapter):
             if _is_session_file(path):
                 transcripts.append(json_tree.describe(path, settings))
             else:
-                transcripts += database.describe(path, {})
+                transcripts += database.describe(path)
         return transcripts
-
-    def skim(self, path: str, earlier: Earlier, settings: Settings) -> list[Transcript]:
-        from recover_fast.clients.opencode import database
-
-        return database.describe(path, earlier)
 
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.opencode import database, json_tree

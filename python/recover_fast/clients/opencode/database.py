@@ -3,24 +3,14 @@
 import heapq
 import os
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain, dropwhile
 from operator import attrgetter
 from typing import Any
 
-from recover_fast.clients.base import Earlier
 from recover_fast.clients.opencode.events import Reader, summarise
 from recover_fast.clients.opencode.records import Info, Message, Part, Revert, Times
 from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import (
-    Rows,
-    describe_database,
-    mark_of,
-    marked,
-    parse,
-    read_rows,
-    text_or_none,
-)
+from recover_fast.clients.rows import Rows, describe_database, parse, read_rows, text_or_none
 from recover_fast.model import Client, Session, Transcript
 
 TABLES = ("session", "message", "part", "session_v2", "session_message", "session_part")
@@ -31,8 +21,8 @@ _INFO_COLUMNS = (
 )
 
 
-def describe(path: str, earlier: Earlier) -> list[Transcript]:
-    return describe_database(path, Client.OPENCODE, TABLES, partial(_transcripts, earlier))
+def describe(path: str) -> list[Transcript]:
+    return describe_database(path, Client.OPENCODE, TABLES, _transcripts)
 
 
 def read(session: Session, context: ReadContext) -> Conversation:
@@ -60,18 +50,15 @@ def raw(transcript: Transcript) -> Iterator[bytes]:
         yield from rows.dump("session_part", f"{in_order} message_id, ordinal", session_id)
 
 
-def _transcripts(earlier: Earlier, whole: Rows) -> Iterator[Transcript]:
+def _transcripts(whole: Rows) -> Iterator[Transcript]:
     infos = _infos(whole)
-    old, new = whole.extents("message", "time_created"), whole.extents("session_message", "seq")
-    # Messages can outlive their session's row.
-    for session_id in filter(text_or_none, chain(old, new)):
-        infos.setdefault(session_id, Info())
+    for table in ("message", "session_message"):  # Messages can outlive their session's row.
+        for (session_id,) in whole.select(table, ["session_id"], "GROUP BY 1"):
+            if text_or_none(session_id):
+                infos.setdefault(session_id, Info())
     for session_id, info in infos.items():
         rows = whole.fresh()
-        mark = mark_of(session_id, info, old.get(session_id), new.get(session_id))
-        yield earlier.get(mark) or marked(
-            summarise(session_id, info, _messages(rows, session_id), rows), mark
-        )
+        yield summarise(session_id, info, _messages(rows, session_id), rows)
 
 
 def _infos(rows: Rows, where: str = "", *parameters: object) -> dict[str, Info]:
