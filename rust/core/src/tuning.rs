@@ -2,6 +2,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::pool::default_threads;
 use crate::vector::Level;
 
 /// How the work is cut up. No choice here changes a result.
@@ -16,11 +17,14 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
+        let threads = default_threads().max(2);
         Self {
             level: Level::best(),
             read_bytes: 512 << 10,
-            window_bytes: 2 << 20,
-            map_from_bytes: 16 << 20,
+            // All windows together stay within 32 MB.
+            window_bytes: (32 / threads).min(8) << 20,
+            // Each unmapping interrupts the other threads, so with more it takes more to pay.
+            map_from_bytes: (threads as u64) << 20,
             smallest_part_bytes: 8 << 20,
         }
     }
