@@ -255,12 +255,26 @@ def test_a_base_that_lost_a_line_keeps_the_turns_that_its_forks_show(codex, debr
     assert [json.loads(line)["ordinal"] for line in starts] == [*turns] != []
 
 
+def cached(root):
+    tables = ("thread_turns", "thread_items", "thread_history_projection_state")
+    with contextlib.closing(sqlite3.connect(next(root.glob("thread_history_*.sqlite")))) as cache:
+        return [set(cache.execute(f"SELECT * FROM {table}")) for table in tables]
+
+
 @needs_samples
-def test_a_base_that_lost_its_end_is_read_afresh(codex):
-    base = rollout(codex, BASE)
-    idle(write(base, b"".join(base.read_bytes().splitlines(keepends=True)[:-2])))
-    recover_fast.repair(everything=True, apply=True)
-    assert not displayed(codex)
+@pytest.mark.parametrize("is_base", [False, True])
+@pytest.mark.parametrize("debris", [b"", b'{"timestamp":', b"\0" * 9000], ids=len)
+def test_turns_that_only_the_display_cache_has_are_set_aside(codex, debris, is_base):
+    base, turns, before = rollout(codex, BASE), displayed(codex), cached(codex)
+    if not is_base:
+        rollout(codex, FORK).unlink()
+    idle(write(base, b"".join([*base.read_bytes().splitlines(keepends=True)[:43], debris])))
+    (result,) = recover_fast.repair(BASE, apply=True).sessions
+    assert "Write the changelog." in Path(result.new_files[-1]).read_text()
+    assert [*displayed(codex)] == ([*turns][:2] if is_base else [])
+    assert recover_fast.check(BASE).ok
+    recover_fast.undo(apply=True)
+    assert cached(codex)[1] == before[1]
 
 
 def test_offsets_stay_true_down_a_chain_of_forks(home):

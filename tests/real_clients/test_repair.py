@@ -164,6 +164,18 @@ def test_a_codex_fork_is_whole_after_its_base_has_shrunk(moved_home, codex, debr
     assert shown == prompts_of(THREAD)[:-1]  # The moved cache goes on growing.
 
 
+@pytest.mark.parametrize("kept", [50, 36])
+def test_a_codex_fork_is_whole_after_its_base_has_lost_its_end(moved_home, codex, kept):
+    """The fork leaves its base at line 43."""
+    prompts, (base,) = prompts_of(FORK), moved_home.rglob(f"*{THREAD}.jsonl")
+    idle(write(base, b"".join(base.read_bytes().splitlines(keepends=True)[:kept])))
+    assert recover_fast.repair(everything=True, apply=True).ok
+    assert is_whole_in_codex(codex, FORK, prompts, SHOP)
+    assert is_whole_in_codex(codex, THREAD, prompts_of(THREAD), SHOP)
+    shown = shown_prompts(codex.resume(THREAD, SHOP, app_server=True))
+    assert shown == prompts_of(THREAD)[:-1]  # The rewound cache goes on growing.
+
+
 @pytest.mark.parametrize("thread", [FORK, "01a2d54e-cf3b", "01a2d54e-c858"])
 def test_codex_resumes_a_listed_copy_without_encrypted_reasoning(moved_home, codex, thread):
     if thread == FORK:

@@ -48,6 +48,8 @@ class Destination(Struct, frozen=True):
 
     id: str
     path: str
+    set_aside: Sequence[str] = ()
+    """New files, for what was kept outside the transcript and would have been lost."""
 
 
 class Case(Struct, frozen=True):

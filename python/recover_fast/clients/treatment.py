@@ -99,11 +99,11 @@ class Treatment:
 
     def set_aside_file(self, data: bytes, extension: str) -> None:
         if self._has_room_for(data):
-            self.side_files[_set_aside_name(data, extension)] = data
+            self.side_files[set_aside_name(data, extension)] = data
 
     def files_to_add(self) -> dict[str, bytes]:
         dropped = b"\n".join([*self._dropped, b""])
-        return self.side_files | ({_set_aside_name(dropped, "txt"): dropped} if dropped else {})
+        return self.side_files | ({set_aside_name(dropped, "txt"): dropped} if dropped else {})
 
     @property
     def changes_bytes(self) -> bool:
@@ -159,5 +159,5 @@ def decode_or_none(decoder: msgspec.json.Decoder[T], json: bytes | msgspec.Raw) 
         return None
 
 
-def _set_aside_name(data: bytes, extension: str) -> str:
+def set_aside_name(data: bytes, extension: str) -> str:
     return os.path.join(SET_ASIDE, f"{hashlib.sha256(data).hexdigest()[:12]}.{extension}")

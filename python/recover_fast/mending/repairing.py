@@ -205,6 +205,7 @@ class _Surgery:
                 for treatment in treatments
                 for name in treatment.files_to_add()
             ]
+            result.new_files += destination.set_aside
         result.remaining = self._remaining(examined, {cure.code for cure in result.changes})
 
     def _treat(

@@ -15,7 +15,8 @@ import msgspec
 from msgspec import Raw, Struct, structs
 
 from recover_fast.clients.codex import FOLDERS, HEADER, CodexFacts, rollout_id
-from recover_fast.clients.codex.index import DisplayCache, home_for
+from recover_fast.clients.codex.display import DisplayCache
+from recover_fast.clients.codex.index import home_for
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Reading, Stamp
 from recover_fast.system.editing import Edited, fields_of, replace_content, with_fields
@@ -154,16 +155,20 @@ class Forks:
             plan.update_rows(mark.database, mark.table, mark.key, values)
         return offsets
 
+    def only_displayed(self, path: str) -> bytes:
+        """As JSON Lines, what the display cache has of records that the rollout has lost."""
+        items = self._cache.items(path) if self._cache else {}
+        for ordinal in self._ordinals_in(path) if items else ():
+            items.pop(ordinal, None)
+        return "".join(f"{items[ordinal]}\n" for ordinal in sorted(items)).encode()
+
     def refit_display(self, plan: Plan, path: str) -> None:
-        """For a rollout that has shrunk. A base keeps its rows, unless it has lost its end."""
-        marks = self._cache.marks(path) if self._cache and self.of(path) else []
-        if marks:
-            content, last = _lines_of(path, self._settings), max(m.ordinal for m in marks) - 1
-            offsets = offsets_of({last, sys.maxsize}, content)
-            if offsets[last] < offsets[sys.maxsize]:
-                self.move_display(plan, path, _lines_of(path, self._settings))
-                return
-        self.forget_display(plan, path)
+        """For a rollout that has lost records. A base keeps the rows that its forks show."""
+        if self._cache and self.of(path):
+            self.move_display(plan, path, _lines_of(path, self._settings))
+            self._cache.rewind(plan, path, max([0, *self._ordinals_in(path)]) + 1)
+        elif self._cache:
+            self._cache.forget(plan, path, refillable=False)
 
     def forget_display(self, plan: Plan, path: str) -> None:
         if self._cache:
@@ -187,6 +192,10 @@ class Forks:
                 f"Codex's display cache in {self._home} cannot be read: {error}.",
                 "Close Codex and move thread_history_*.sqlite* away; Codex makes it again.",
             ) from error
+
+    def _ordinals_in(self, path: str) -> Iterator[int]:
+        """Of the records that are whole, which are those that a repair keeps."""
+        return map(_ordinal_of, _each_line(stored_records(path, CodexFacts, self._settings)))
 
     def _headers(self, paths: list[str]) -> list[tuple[Reading, _BaseFacts]]:
         limits = structs.replace(
@@ -238,15 +247,18 @@ def _lines_of(path: str, settings: Settings) -> Iterator[bytes]:
 def offsets_of(ordinals: Collection[int], content: Iterable[bytes]) -> dict[int, int]:
     """For each ordinal, where the first line with that or a higher one starts; else the end."""
     waiting, offsets, at = sorted(ordinals, reverse=True), {}, 0
-    for chunk in content if waiting else ():
-        for line in chunk.split(b"\n")[:-1]:
-            ordinal = _ordinal_of(line)
-            while waiting and ordinal >= waiting[-1]:
-                offsets[waiting.pop()] = at
-            at += len(line) + 1
+    for line in _each_line(content if waiting else ()):
+        ordinal = _ordinal_of(line)
+        while waiting and ordinal >= waiting[-1]:
+            offsets[waiting.pop()] = at
         if not waiting:
             break
+        at += len(line) + 1
     return offsets | dict.fromkeys(waiting, at)
+
+
+def _each_line(content: Iterable[bytes]) -> Iterator[bytes]:
+    return (line for chunk in content for line in chunk.split(b"\n")[:-1])
 
 
 def _ordinal_of(line: bytes) -> int:

@@ -1,4 +1,4 @@
-"""Codex's databases: the index that decides what the picker shows, and the display cache."""
+"""Codex's index, which decides what the picker shows."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.codex import FOLDERS, home_of, rollout_id
+from recover_fast.clients.codex import FOLDERS, home_of
 from recover_fast.system.files import names_in, read_regular
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.limits import MIB
@@ -16,8 +16,6 @@ from recover_fast.system.settings import Settings
 from recover_fast.system.sqlite import open_read_only
 
 DEFAULT_PROVIDER = "openai"
-_PROJECTION = "thread_history_projection_state"
-_CACHE_TABLES = ("thread_turns", "thread_items", _PROJECTION)
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -153,60 +151,3 @@ def indexed_path(path: str) -> str:
 
 def is_archived(path: str) -> bool:
     return f"{os.sep}{FOLDERS[0]}{os.sep}" in path
-
-
-class Mark(Struct, frozen=True):
-    """A byte offset in the display cache, and the ordinal of the line that starts there."""
-
-    database: str
-    table: str
-    key: dict[str, Value]
-    column: str
-    offset: int
-    ordinal: int
-
-
-_MARKS = (
-    ("thread_turns", "turn_id", "rollout_byte_offset", "rollout_ordinal", 0),
-    ("thread_turns", "turn_id", "rollout_end_byte_offset", "rollout_end_ordinal", 1),
-    (_PROJECTION, "thread_id", "next_rollout_byte_offset", "next_rollout_ordinal", 0),
-)
-
-
-class DisplayCache:
-    """What Codex shows of paginated rollouts. Raises OSError or ValueError if it cannot be read."""
-
-    def __init__(self, home: str, settings: Settings) -> None:
-        self.path = database_in(home, "thread_history", settings)
-        self.read_up_to: dict[str, int] = {}
-        """By rollout id, the byte from which Codex will read on."""
-        self._tables: list[str] = []
-        if self.path:
-            with open_read_only(self.path, tables=_CACHE_TABLES) as database:
-                self._tables = [t for t in _CACHE_TABLES if "thread_id" in database.columns(t)]
-                if _PROJECTION in self._tables:
-                    offset = "CAST(next_rollout_byte_offset AS INTEGER)"
-                    query = f"SELECT thread_id, {offset} FROM {_PROJECTION}"
-                    self.read_up_to = dict(database.execute(query))
-
-    def marks(self, rollout_path: str) -> list[Mark]:
-        thread, marks = rollout_id(rollout_path), []
-        if not self.path or thread not in self.read_up_to:
-            return []
-        with open_read_only(self.path, tables=_CACHE_TABLES) as database:
-            for table, key, column, numbered, after in _MARKS:
-                if {key, column, numbered} <= database.columns(table):
-                    query = f"SELECT {key}, {column}, {numbered} FROM {table} WHERE thread_id = ?"
-                    marks += [
-                        Mark(
-                            self.path, table, {"thread_id": thread, key: id}, column, at, n + after
-                        )
-                        for id, at, n in database.execute(query, (thread,))
-                        if isinstance(at, int) and isinstance(n, int)
-                    ]
-        return marks
-
-    def forget(self, plan: Plan, rollout_path: str) -> None:
-        """The cache holds byte offsets, so Codex must read a changed rollout afresh."""
-        for table in self._tables if self.path else ():
-            plan.clear_rows(self.path or "", table, {"thread_id": rollout_id(rollout_path)})

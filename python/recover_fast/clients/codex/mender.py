@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from recover_fast.clients.codex import FOLDERS, Codex, home_of, problems, rollout_id
+from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.forks import Forks, true_offset
 from recover_fast.clients.codex.index import (
     DEFAULT_PROVIDER,
-    DisplayCache,
     Index,
     Row,
     Thread,
@@ -247,11 +247,29 @@ class CodexMender(Mender):
                 index.update(plan, session.id, **self._row_changes(case, index.rows[session.id]))
             elif case.wishes.copy or case.cures(problems.MISSING_ROW) or case.wishes.unhide:
                 self._register(plan, index, case, destination)
-            if case.cures(problems.STALE_DISPLAY) and not case.wishes.copy:
+            if not case.wishes.copy:
                 with refusing_os_errors():
-                    for transcript in self.adapter.in_order(session):
-                        home.forks.refit_display(plan, transcript.path)
+                    saved = self._refit_display(plan, case)
+                return Destination(destination.id, destination.path, saved)
         return destination
+
+    def _refit_display(self, plan: Plan, case: Case) -> list[str]:
+        """The cache may have the only copy of lost turns. Returns the files that they go into."""
+        from recover_fast.clients.treatment import set_aside_name
+
+        forks, saved = self._home(case.session.path).forks, []
+        is_stale = case.cures(problems.STALE_DISPLAY)
+        for transcript in self.adapter.in_order(case.session):
+            path, faults = transcript.path, transcript.reading.faults
+            is_damaged = faults and (faults.bad_lines or faults.torn_tail)
+            lost = forks.only_displayed(path) if is_stale or is_damaged else b""
+            if lost:
+                saved.append(os.path.join(self.own_folder(path), set_aside_name(lost, "jsonl")))
+                if not os.path.lexists(saved[-1]):
+                    plan.create(saved[-1], [lost].copy)
+            if lost or is_stale:
+                forks.refit_display(plan, path)
+        return saved
 
     def _place_copy(self, session: Session, treatment: "Treatment") -> Destination:
         thread_id, home = self._copy_ids[session.path], self._home(session.path).path

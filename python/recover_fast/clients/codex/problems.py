@@ -111,7 +111,7 @@ BLANK_ROW = error(
 STALE_DISPLAY = error(
     "stale-display-cache",
     "The history on screen is wrong or frozen: Codex's display cache is of a longer file.",
-    "Bring the cache into step with the file.",
+    "Bring the cache into step with the file, and set aside the turns that only the cache has.",
 )
 NO_INDEX = notice(
     "missing-database", "Codex has no index yet. It makes one, with this session, when it starts."
