@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
@@ -17,7 +18,9 @@ pub struct Tuning {
 
 impl Default for Tuning {
     fn default() -> Self {
-        let threads = default_threads().max(2);
+        // Asking reads several files, and a search opens thousands of streams.
+        static THREADS: LazyLock<usize> = LazyLock::new(default_threads);
+        let threads = (*THREADS).max(2);
         Self {
             level: Level::best(),
             read_bytes: 512 << 10,
