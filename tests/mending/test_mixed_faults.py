@@ -10,8 +10,7 @@ import pytest
 
 import recover_fast
 from recover_fast import Client, Settings
-from recover_fast.clients.mender import Wishes
-from recover_fast.clients.menders import mender_for
+from recover_fast.clients.mender import Wishes, mender_for
 from tests.mending import generated
 from tests.mending.generated import ClaudeSession, blocks_of, codex_session, damaged
 from tests.mending.samples import codes, place, records_in

@@ -9,8 +9,7 @@ from msgspec import structs
 
 from recover_fast.clients import merging
 from recover_fast.clients.extracts import Entry, Piece, Row
-from recover_fast.clients.keepers import keeper_for
-from recover_fast.clients.keeping import Keeper, Role
+from recover_fast.clients.keeping import Keeper, Role, keeper_for
 from recover_fast.clients.places import Places
 from recover_fast.model import Client
 from recover_fast.sessions.vault.contents import Vault

@@ -13,8 +13,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.reading import ReadContext
-from recover_fast.model import Event, Session
+from recover_fast.model import Client, Event, Session
 
 CUT_LINE = 2_000
 """Read tools cut a line at this many characters."""
@@ -226,6 +227,11 @@ class Dialect(Struct, frozen=True):
         if translate := self.command_tools.get(call.tool):
             return translate(call)
         return [] if outcome is Outcome.FAILED else self.file_tools.get(call.tool, touch_any)(call)
+
+
+def dialect_of(client: Client) -> Dialect:
+    """Without one, any call of the client may have changed any file."""
+    return offered(client, Ability.DIALECT) or Dialect({}, {}, frozenset())
 
 
 def as_unreadable(operations: list[Operation]) -> list[Operation]:

@@ -9,8 +9,10 @@ from enum import StrEnum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.base import Adapter, F
-from recover_fast.model import Faults, Kind, Reading, Session, Stamp, Status, Transcript
+from recover_fast.model import Client, Faults, Kind, Reading, Session, Stamp, Status, Transcript
 from recover_fast.system.files import current_stamp
 from recover_fast.system.folds import Facts
 from recover_fast.system.native import scan_files
@@ -231,3 +233,8 @@ def event_counts(types: Mapping[str, int], known: Sequence[str], records: int) -
 
 def without_zeros(counts: Mapping[str, int]) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count > 0}
+
+
+def examiner_for(client: Client) -> Examiner:
+    kind: type[Examiner] = offered(client, Ability.EXAMINER) or Examiner
+    return kind(ADAPTERS[client])

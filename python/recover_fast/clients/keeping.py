@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.extracts import Index, Piece, Shared
 from recover_fast.clients.places import Places
 from recover_fast.model import Client, Kind, Session, Transcript
@@ -154,6 +155,11 @@ class Keeper:
 
         May raise OSError or ValueError.
         """
+
+
+def keeper_for(client: Client, settings: Settings, places: Places) -> Keeper:
+    kind: type[Keeper] = offered(client, Ability.KEEPER) or Keeper
+    return kind(settings, places)
 
 
 def stem(path: str) -> str:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from recover_fast.clients import problems
+from recover_fast.clients import ADAPTERS, problems
+from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.base import Adapter, F
 from recover_fast.clients.problems import Problem
-from recover_fast.model import Reading, Session, Transcript
+from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.native import scan_in_batches
 from recover_fast.system.settings import Settings
 
@@ -140,6 +141,11 @@ class Mender:
     def own_folder(self, path: str) -> str:
         """Where the files go that a repair sets aside from the transcript at `path`."""
         return path.removesuffix(".zst").removesuffix(".jsonl")
+
+
+def mender_for(client: Client, settings: Settings) -> Mender:
+    kind: type[Mender] = offered(client, Ability.MENDER) or Mender
+    return kind(ADAPTERS[client], settings)
 
 
 def bloat(size: int, causes: Mapping[str, int]) -> Iterator[Problem]:

@@ -6,8 +6,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from recover_fast.clients.abilities import Ability, clients_with, offered
 from recover_fast.clients.base import Adapter
-from recover_fast.model import Event, EventKind, Kind, Session, Status
+from recover_fast.clients.reading import ReadContext
+from recover_fast.model import Client, Event, EventKind, Kind, Session, Status
 from recover_fast.system.settings import Settings
 
 BACKUP_SUFFIX = r"\.jsonl(?:\.zst)?(?:[._~-].*)"
@@ -44,6 +46,16 @@ class Remnant(Struct, frozen=True):
     """A transcript to read, which for a fork is the lost session's only up to `copied_until`."""
     copied_until: datetime | None = None
     keeps_times: bool = True
+
+
+Finder = Callable[[Sequence[Session], ReadContext, bool], Iterable[Remnant]]
+"""Given a client's sessions, and whether to look in their forks too."""
+
+
+def finders() -> dict[Client, Finder]:
+    """For the clients that leave anything."""
+    ability = Ability.REMNANT_FINDER
+    return {client: offered(client, ability) for client in clients_with(ability)}
 
 
 def survivors(sessions: Iterable[Session]) -> set[str]:

@@ -10,8 +10,7 @@ from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
 from recover_fast.clients.base import PlainLogAdapter
-from recover_fast.clients.keepers import keeper_for
-from recover_fast.clients.keeping import Keeper, Parcel, Role
+from recover_fast.clients.keeping import Keeper, Parcel, Role, keeper_for
 from recover_fast.clients.places import Places
 from recover_fast.model import Client, Kind, Session, Transcript
 from recover_fast.sessions import archived, catalog

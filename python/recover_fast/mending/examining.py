@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct, structs
 
 from recover_fast.clients import problems
-from recover_fast.clients.mender import Mender, Wishes
-from recover_fast.clients.menders import mender_for
+from recover_fast.clients.mender import Mender, Wishes, mender_for
 from recover_fast.clients.problems import Problem
 from recover_fast.model import Client, DamageKind, Kind, Reading, Session, Transcript
 from recover_fast.sessions import archived, catalog, library

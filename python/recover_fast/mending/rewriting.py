@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from recover_fast.clients.codex.forks import Forks
-from recover_fast.clients.codex.index import home_for
+from recover_fast.clients.codex.places import home_for
 from recover_fast.model import Client, Stamp
 from recover_fast.system.editing import replace_content
 from recover_fast.system.journal import Plan

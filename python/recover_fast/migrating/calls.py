@@ -6,8 +6,17 @@ import re
 from functools import cache, lru_cache
 
 from recover_fast.clients import edits
-from recover_fast.clients.dialects import dialect_of
-from recover_fast.clients.edits import Delete, Hunk, Move, Patch, Replace, Run, Touch, Write
+from recover_fast.clients.edits import (
+    Delete,
+    Hunk,
+    Move,
+    Patch,
+    Replace,
+    Run,
+    Touch,
+    Write,
+    dialect_of,
+)
 from recover_fast.clients.writing import FOREIGN_TOOL, RAW_INPUT, Tally, ToolCall, Work
 from recover_fast.model import Client, Event
 

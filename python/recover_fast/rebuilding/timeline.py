@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from recover_fast.clients.dialects import dialect_of
-from recover_fast.clients.edits import Call, Operation, Run, Touch, as_unreadable
+from recover_fast.clients.edits import Call, Operation, Run, Touch, as_unreadable, dialect_of
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import DamageKind, Event, EventKind, Session
 from recover_fast.sessions.conversation import OpenSession

@@ -12,8 +12,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct, structs
 
-from recover_fast.clients.dialects import dialect_of
-from recover_fast.clients.edits import Excerpt, Patch, Replace, Run
+from recover_fast.clients.edits import Excerpt, Patch, Replace, Run, dialect_of
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
 from recover_fast.rebuilding import texts

@@ -8,8 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recover_fast.clients.claude_code.desktop import MetadataFile, MetadataStatus, read_metadata
-from recover_fast.clients.evidence import Evidence
-from recover_fast.clients.examiners import examiner_for
+from recover_fast.clients.evidence import Evidence, examiner_for
 from recover_fast.model import Client
 from recover_fast.recovery.bundle.private import SearchedRoots
 from recover_fast.recovery.sources import SourceFiles, list_files

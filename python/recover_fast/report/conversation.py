@@ -4,7 +4,7 @@ import os
 
 from msgspec import Struct
 
-from recover_fast.clients.dialects import dialect_of
+from recover_fast.clients.edits import dialect_of
 from recover_fast.report.pages import render
 from recover_fast.report.steps import entries
 from recover_fast.sessions.conversation import OpenSession

@@ -1,19 +1,14 @@
 """What is left of the sessions whose transcripts are gone, for the clients that leave anything."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
-from recover_fast.clients.claude_code import remains as claude_code
-from recover_fast.clients.codex import remains as codex
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.remains import Remnant
+from recover_fast.clients.remains import Remnant, finders
 from recover_fast.model import Client, Session
 from recover_fast.system.settings import Settings
 
-FINDERS: dict[Client, Callable[[Sequence[Session], ReadContext, bool], Iterable[Remnant]]] = {
-    Client.CLAUDE_CODE: claude_code.find_remnants,
-    Client.CODEX: codex.find_remnants,
-}
+FINDERS = finders()
 
 
 def remnants_by_session(

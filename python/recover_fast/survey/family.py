@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from recover_fast.clients.examiners import examiner_for
+from recover_fast.clients.evidence import examiner_for
 from recover_fast.model import Kind, Session
 from recover_fast.sessions import archived, catalog
 from recover_fast.sessions.library import sessions_in

@@ -163,3 +163,6 @@ def _details(facts: _DetailedFacts, records: int, sidecar: Sidecar | None) -> De
         referenced,
         sidecar,
     )
+
+
+EXAMINER = ClaudeExaminer

@@ -36,8 +36,8 @@ class ClaudeMender(Mender):
     can_repair = True
     adapter: ClaudeCode
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(ClaudeCode(), settings)
+    def __init__(self, adapter: ClaudeCode, settings: Settings) -> None:
+        super().__init__(adapter, settings)
         self._facts: dict[str, ClaudeScreen] = {}
         self._config = settings.home.folder(".claude", "CLAUDE_CONFIG_DIR")
         self._root = os.path.realpath(os.path.join(self._config, "projects"))
@@ -204,3 +204,6 @@ class ClaudeMender(Mender):
             git_branch=session.transcripts[0].branch,
         )
         self._desktop.register(plan, entry)
+
+
+MENDER = ClaudeMender

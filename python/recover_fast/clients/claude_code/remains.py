@@ -249,3 +249,6 @@ def _during(time: datetime | None, sessions: Sequence[Session]) -> bool:
         and time - s.updated_at <= _TYPING_SLACK
         for s in sessions
     )
+
+
+REMNANT_FINDER = find_remnants

@@ -74,6 +74,10 @@ def rollout_id(path: str) -> str | None:
     return (named["rollout"] or named["thread"]).lower() if named else None
 
 
+def own_home(home: Home) -> str:
+    return home.folder(".codex", "CODEX_HOME")
+
+
 def home_of(path: str) -> str | None:
     """The Codex home in which a rollout lies."""
     for folder in FOLDERS:
@@ -88,8 +92,7 @@ class Codex(PlainLogAdapter[CodexFacts]):
     facts = CodexFacts
 
     def roots(self, home: Home) -> list[str]:
-        root = home.folder(".codex", "CODEX_HOME")
-        return [os.path.join(root, folder) for folder in FOLDERS]
+        return [os.path.join(own_home(home), folder) for folder in FOLDERS]
 
     def claims(self, path: str) -> bool:
         name = path.rpartition(os.sep)[2]

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from recover_fast.clients.codex import rollout_id
-from recover_fast.clients.codex.index import database_in
+from recover_fast.clients.codex.places import database_in
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.settings import Settings
 from recover_fast.system.sqlite import open_read_only

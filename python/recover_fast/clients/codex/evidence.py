@@ -63,3 +63,6 @@ def _details(facts: _DetailedFacts, records: int) -> Details:
         {"cwds": len(facts.cwds)},
         names_model=facts.named_model is not None,
     )
+
+
+EXAMINER = CodexExaminer

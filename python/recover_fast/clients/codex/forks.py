@@ -16,7 +16,7 @@ from msgspec import Raw, Struct, structs
 
 from recover_fast.clients.codex import FOLDERS, HEADER, CodexFacts, rollout_id
 from recover_fast.clients.codex.display import DisplayCache
-from recover_fast.clients.codex.index import home_for
+from recover_fast.clients.codex.places import home_for
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Reading, Stamp
 from recover_fast.system.editing import Edited, fields_of, replace_content, with_fields

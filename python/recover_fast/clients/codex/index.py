@@ -2,14 +2,14 @@
 
 import contextlib
 import os
-import re
 from datetime import UTC, datetime
 
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.codex import FOLDERS, home_of
-from recover_fast.system.files import names_in, read_regular
+from recover_fast.clients.codex import FOLDERS
+from recover_fast.clients.codex.places import database_in
+from recover_fast.system.files import read_regular
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.limits import MIB
 from recover_fast.system.settings import Settings
@@ -46,25 +46,6 @@ class Thread(Struct, frozen=True, kw_only=True):
     git_branch: str | None = None
     model: str | None = None
     """Without it Codex resumes under its default model, which may compact the thread at once."""
-
-
-def home_for(rollout: str, settings: Settings) -> str | None:
-    """The Codex home of a rollout, even if its `sessions` folder is a link to somewhere else."""
-    own = settings.home.folder(".codex", "CODEX_HOME")
-    roots = tuple(os.path.join(os.path.realpath(os.path.join(own, f)), "") for f in FOLDERS)
-    return os.path.realpath(own) if rollout.startswith(roots) else home_of(rollout)
-
-
-def database_in(home: str, name: str, settings: Settings) -> str | None:
-    """The newest version of a database, such as `state_5.sqlite` for the name `state`."""
-    is_own = os.path.realpath(settings.home.folder(".codex", "CODEX_HOME")) == os.path.realpath(
-        home
-    )
-    moved = is_own and settings.home.variables.get("CODEX_SQLITE_HOME")
-    folder = os.path.abspath(os.path.expanduser(moved)) if moved else home
-    matches = (re.fullmatch(rf"{name}_(\d+)\.sqlite", entry) for entry in names_in(folder))
-    newest = max(filter(None, matches), key=lambda match: int(match[1]), default=None)
-    return os.path.join(folder, newest[0]) if newest else None
 
 
 def configured_provider(home: str) -> str:

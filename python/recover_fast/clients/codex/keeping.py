@@ -9,7 +9,8 @@ from msgspec import structs
 
 from recover_fast.clients.codex import FOLDERS, HEADER, Codex, CodexFacts, rollout_id
 from recover_fast.clients.codex.forks import BASE_ID
-from recover_fast.clients.codex.index import Index, Thread, database_in, indexed_path
+from recover_fast.clients.codex.index import Index, Thread, indexed_path
+from recover_fast.clients.codex.places import database_in
 from recover_fast.clients.codex.screening import MODEL
 from recover_fast.clients.extracts import Index as Entries
 from recover_fast.clients.extracts import Piece, Shared

@@ -17,10 +17,10 @@ from recover_fast.clients.codex.index import (
     Row,
     Thread,
     configured_provider,
-    home_for,
     indexed_path,
     is_archived,
 )
+from recover_fast.clients.codex.places import home_for
 from recover_fast.clients.codex.screening import PAGINATED, CodexScreen
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
 from recover_fast.clients.problems import MISSING_PROJECT, Problem
@@ -61,8 +61,8 @@ class CodexMender(Mender):
     can_repair = True
     adapter: Codex
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(Codex(), settings)
+    def __init__(self, adapter: Codex, settings: Settings) -> None:
+        super().__init__(adapter, settings)
         self._facts: dict[str, CodexScreen] = {}
         self._homes: dict[str, _Home] = {}
         self._true_offsets: dict[str, int] = {}
@@ -354,3 +354,6 @@ def _new_thread_id() -> str:
     import uuid
 
     return str(uuid.UUID(f"{time.time_ns() // 1_000_000:012x}7{uuid.uuid4().hex[13:]}"))
+
+
+MENDER = CodexMender

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from recover_fast.clients.base import TITLE_CHARACTERS
 from recover_fast.clients.codex import home_of
+from recover_fast.clients.codex.places import database_in
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Session
 from recover_fast.system.settings import Settings
@@ -27,14 +28,10 @@ def with_names(sessions: list[Session], settings: Settings) -> list[Session]:
     return sessions
 
 
-def database_path(home: str, name: str, settings: Settings) -> str:
-    return os.path.join(settings.home.variables.get("CODEX_SQLITE_HOME") or home, f"{name}.sqlite")
-
-
 def _names(home: str, settings: Settings) -> dict[str, str]:
     names: dict[str, str] = {}
     index = os.path.join(home, "session_index.jsonl")
-    database = database_path(home, "state_5", settings)
+    database = database_in(home, "state", settings) or ""
     context = ReadContext(settings)
     for path, read in ((index, indexed_names), (database, _from_database)):
         try:

@@ -11,7 +11,8 @@ from typing import Any
 from msgspec import Struct
 
 from recover_fast.clients.codex import ROLLOUT_NAME, Codex, CodexFacts, rollout_id
-from recover_fast.clients.codex.names import database_path, indexed_names
+from recover_fast.clients.codex.names import indexed_names
+from recover_fast.clients.codex.places import database_in
 from recover_fast.clients.reading import ReadContext, text_of, tool_call
 from recover_fast.clients.remains import (
     BACKUP_SUFFIX,
@@ -79,13 +80,15 @@ class _Search:
         yield from self._forks() if in_forks else ()
         yield from self._backups()
         for path, read in (
-            (database_path(self._home, "state_5", self._settings), self._threads),
-            (database_path(self._home, "thread_history_1", self._settings), self._cached),
+            (database_in(self._home, "state", self._settings), self._threads),
+            (database_in(self._home, "thread_history", self._settings), self._cached),
             (os.path.join(self._home, "session_index.jsonl"), self._named),
             (os.path.join(self._home, "history.jsonl"), self._typed_prompts),
         ):
+            if not path or not os.path.exists(path):
+                continue
             try:
-                yield from read(os.path.realpath(path)) if os.path.exists(path) else ()
+                yield from read(os.path.realpath(path))
             except (OSError, ValueError) as error:
                 self._context.failed(path, error)
 
@@ -198,3 +201,6 @@ def _item_events(item: Any, time: datetime | None) -> Iterator[Event]:
         case {"type": str(kind), **fields}:
             told = {key: value for key, value in fields.items() if value and key != "id"}
             yield tool_call(time, kind, None, told)
+
+
+REMNANT_FINDER = find_remnants

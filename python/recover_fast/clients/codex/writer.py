@@ -15,8 +15,9 @@ import msgspec
 from msgspec import Struct
 
 from recover_fast.clients.codex import FOLDERS, screen, validation
+from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.forks import Forks
-from recover_fast.clients.codex.index import DisplayCache, Index, Thread, configured_provider
+from recover_fast.clients.codex.index import Index, Thread, configured_provider
 from recover_fast.clients.codex.records import FAILURE_MARK
 from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (

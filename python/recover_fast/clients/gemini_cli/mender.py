@@ -55,3 +55,6 @@ class GeminiMender(Mender):
             retention = load_json(data, _Settings).general.session_retention
         age = re.fullmatch(r"(\d{1,9})([hdwm])", retention.max_age)
         return int(age[1]) * _DAYS[age[2]] if age and retention.enabled else None
+
+
+MENDER = GeminiMender
