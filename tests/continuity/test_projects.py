@@ -206,7 +206,7 @@ def test_a_damaged_registry_is_refused_and_left_as_it_is(home, text, code):
 
 def test_a_held_lock_times_out_and_a_stale_one_does_not(home, monkeypatch):
     rf.init_project(shop := folder(home / "shop"))
-    monkeypatch.setattr(writer, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(writer.locks, "_WAIT_SECONDS", 0.05)
     with (state(home) / "registry.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         assert refusal(rf.project_status, shop) == "REGISTRY_LOCK_TIMEOUT"

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from recover_fast import _native, recovery  # noqa: TID251 - To make the rename fail.
+from recover_fast import _native, recovery
 from recover_fast.recovery import family
 from recover_fast.system.writer import publish_file, staged_folder
 from tests.recovery.world import git, refused

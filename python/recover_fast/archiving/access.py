@@ -11,7 +11,7 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.sessions import catalog
 from recover_fast.sessions.vault.contents import STORE, Vault
 from recover_fast.sessions.vault.manifest import COPIES, NAME
-from recover_fast.system import own_files
+from recover_fast.system import writer
 from recover_fast.system.settings import Settings
 
 _SIDE_PLACES = (".claude/file-history", ".claude/sessions", ".local/share/opencode/storage")
@@ -46,7 +46,7 @@ def vault_beside_sources(settings: Settings, *, locked: bool) -> Iterator[Vault]
     with contextlib.ExitStack() as stack:
         try:
             if locked:
-                stack.enter_context(own_files.exclusive(settings.vault))
+                stack.enter_context(writer.folder_locked(settings.vault))
         except BlockingIOError as error:
             raise RecoverFastError(
                 "vault_locked",

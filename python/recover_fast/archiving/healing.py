@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Member
-from recover_fast.system.own_files import Scratch
 from recover_fast.system.store import Store
+from recover_fast.system.writer import Scratch
 
 _STAGED_BYTES = 256 << 20
 

@@ -15,7 +15,7 @@ from recover_fast.sessions import changes
 from recover_fast.sessions.library import Reference
 from recover_fast.sessions.vault.contents import Vault, newest
 from recover_fast.sessions.vault.records import Format, Member, Record
-from recover_fast.system import own_files, writer
+from recover_fast.system import writer
 from recover_fast.system.files import StrPath, current_stamp
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
@@ -82,7 +82,7 @@ class _Restore:
                 try:
                     stage.write(place, chunks())
                 except (OSError, ValueError) as error:
-                    own_files.remove(os.path.join(stage.path, place))
+                    writer.remove(os.path.join(stage.path, place))
                     failed[place] = f"{place}: {why(error)}"
         for record in self._records:
             for member in record.members:

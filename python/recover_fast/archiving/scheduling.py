@@ -14,7 +14,7 @@ from msgspec import Struct
 from recover_fast.clients.places import VARIABLES
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
-from recover_fast.system import own_files, writer
+from recover_fast.system import writer
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
 
@@ -119,7 +119,7 @@ def _install(schedule: Schedule) -> None:
         kept = (line for line in lines if not line.endswith(_MARK))
         table = "".join(f"{line}\n" for line in (*kept, schedule.cron_line))
     for path, text in schedule.files.items():
-        own_files.put(path, [text.encode()])
+        writer.put_own(path, [text.encode()])
     for command in schedule.commands:
         _run(command, table)
 

@@ -13,7 +13,7 @@ from recover_fast.archiving.healing import starts_with
 from recover_fast.clients.keeping import GLOBAL, Role
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Member, Record, Stats
-from recover_fast.system import own_files
+from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_chunks
 from recover_fast.system.settings import Settings
 
@@ -48,7 +48,7 @@ class Views:
             return False
         if os.path.exists(path):
             with contextlib.suppress(OSError):  # A vault on a read-only disk can still be checked.
-                own_files.append(path + _DAMAGED, b"")
+                writer.append_own(path + _DAMAGED, b"")
         return True
 
     def placed(self, record: Record, previous: Record | None, *, replaces: bool = True) -> Record:
@@ -88,8 +88,8 @@ class Views:
                 yield line
 
         path = record.archive_path or ""
-        own_files.put(path, measured())
-        own_files.remove(path + _DAMAGED)
+        writer.put_own(path, measured())
+        writer.remove(path + _DAMAGED)
         if previous and replaces and (old := self.path_of(previous)) and old != path:
             self._replaced += (old, old + _DAMAGED)
         stats = Stats(1 + sum(member.events for member in members), size, members)
@@ -98,7 +98,7 @@ class Views:
     def remove_replaced(self) -> None:
         """Once the rows that name the new views are on the disk."""
         while self._replaced:
-            own_files.remove(self._replaced.pop())
+            writer.remove(self._replaced.pop())
 
     def _extends(self, record: Record, previous: Record) -> bool:
         now = {member.place: member for member in record.members}

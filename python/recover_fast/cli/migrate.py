@@ -113,7 +113,7 @@ def unpack(file: str, opens: bool, settings: "Settings", out: Output, **options:
     from recover_fast import migrating
 
     if file == "-":
-        from recover_fast.system.own_files import Scratch
+        from recover_fast.system.writer import Scratch
 
         if sys.stdin.isatty() or opens:
             raise click.UsageError("- is for a pipe, without --open. Name a file.")

@@ -14,7 +14,7 @@ from recover_fast.sessions.projects import identity as identities
 from recover_fast.sessions.projects import registry
 from recover_fast.sessions.projects.history import History
 from recover_fast.sessions.projects.identity import GIT_KEY, MARKER_FOLDER, Identity, Marker
-from recover_fast.system import own_files, writer
+from recover_fast.system import writer
 from recover_fast.system.documents import pretty_json
 from recover_fast.system.files import StrPath, read_regular
 from recover_fast.system.folders import folder_key
@@ -90,7 +90,7 @@ def _mark(folder: str, id: str, identity: Identity) -> None:
         line = f"{MARKER_FOLDER}/".encode()
         if line not in known.splitlines():
             writer.make_folders(os.path.dirname(path))
-            own_files.append(path, line + b"\n")
+            writer.append_own(path, line + b"\n")
     writer.save_own(identities.marker_path(folder), pretty_json(Marker(1, id)))
 
 

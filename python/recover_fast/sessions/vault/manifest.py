@@ -14,7 +14,7 @@ from collections.abc import Iterable, Sequence
 from msgspec import structs
 
 from recover_fast.sessions.vault.records import Record, from_line, to_line
-from recover_fast.system import own_files, writer
+from recover_fast.system import writer
 from recover_fast.system.files import names_in, open_regular
 from recover_fast.system.limits import MIB
 
@@ -76,19 +76,19 @@ class Manifest:
         name = f"{max(time.time_ns(), latest + 1):020}-{len(records)}"
         batch = [structs.replace(record, batch=name) for record in records]
         lines = b"".join(map(to_line, batch))
-        own_files.put(self._copy_path(name), [gzip.compress(lines, 1)])
+        writer.put_own(self._copy_path(name), [gzip.compress(lines, 1)])
         self._batches[name] = batch
-        own_files.append(self.path, lines)
+        writer.append_own(self.path, lines)
 
     def heal(self) -> None:
         """For the holder of the vault's lock."""
         for path in self.bad_copies():
             records = self._batches[os.path.basename(path).removesuffix(_ENDING)]
-            own_files.put(path, [gzip.compress(b"".join(map(to_line, records)), 1)])
+            writer.put_own(path, [gzip.compress(b"".join(map(to_line, records)), 1)])
         if self.bad_lines or self.rows_from_copies:
             # A damaged line may be all that is left of its row.
             aside = writer.unused_name(f"{self.path}.damaged") if self.bad_lines else None
-            own_files.put(self.path, map(to_line, self.records), keep_old_as=aside)
+            writer.put_own(self.path, map(to_line, self.records), keep_old_as=aside)
             self.bad_lines = self.rows_from_copies = 0
 
     def _lines(self) -> Iterable[bytes]:

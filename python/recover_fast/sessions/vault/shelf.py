@@ -22,8 +22,8 @@ from recover_fast.sessions.vault.records import Format, Record, Summary
 from recover_fast.system.files import current_stamp
 from recover_fast.system.home import Home
 from recover_fast.system.native import Query
-from recover_fast.system.own_files import Scratch
 from recover_fast.system.settings import Settings
+from recover_fast.system.writer import Scratch
 
 
 class Unpacked:

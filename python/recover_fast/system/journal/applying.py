@@ -7,7 +7,7 @@ in one burst of renames, while the old files keep a second name, so that going b
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from msgspec import structs
 
@@ -86,7 +86,7 @@ def _make(plan: Plan, change: Change, journal: Journal) -> None:
         journal.record(change, Phase.APPLYING)
         for index, step in enumerate(plan.files):
             _swap(step, change.beside(index, "new"), change.beside(index, "old"))
-        _sync_parents([*change.new_folders, *(step.path for step in plan.files)])
+        writer.sync_parents(*change.new_folders, *(step.path for step in plan.files))
         for tail in change.tails:
             _set_tail(tail, tail.action is Action.APPEND, change.time_ns)
         for move in change.moves:
@@ -101,20 +101,16 @@ def _swap(step: FileStep, new: str, old: str) -> None:
         return
     preparing.require_stamp(step.path, step.stamp)
     if step.chunks is None:
-        os.rename(step.path, old)
+        writer.rename_over(step.path, old)
     else:
-        try:
-            os.link(step.path, old)
-        except OSError:  # A disk without links. The name is then vacant for a moment.
-            os.rename(step.path, old)
-        os.rename(new, step.path)
+        writer.swap_in(new, step.path, old)
     status = os.lstat(old)
     if (status.st_size, status.st_mtime_ns) != (step.stamp.size, step.stamp.mtime_ns):
         raise changed_error(step.path)
 
 
 def _set_tail(tail: TailRecord, present: bool, mtime_ns: int) -> None:
-    with open(os.open(tail.path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab") as file:
+    with writer.open_at_end(tail.path) as file:
         if not present and file.tell() > tail.offset + len(tail.data):
             raise changed_error(tail.path)
         if present:
@@ -129,16 +125,16 @@ def _set_tail(tail: TailRecord, present: bool, mtime_ns: int) -> None:
 def _move(path: str, target: str) -> None:
     writer.rename_new(path, target)
     if os.path.lexists(path) and os.path.samestat(os.lstat(path), os.lstat(target)):
-        os.unlink(path)
-    _sync_parents([path, target])
+        writer.remove(path)
+    writer.sync_parents(path, target)
 
 
 @uninterrupted()
 def _finish(change: Change, journal: Journal) -> None:
     hidden = [change.beside(i, end) for i in range(len(change.files)) for end in ("new", "old")]
     for path in change.after_moves(hidden):
-        _remove(path)
-    _remove_empty(change.after_moves(change.spent_folders))
+        writer.remove(path)
+    writer.discard_if_empty(*change.after_moves(change.spent_folders))
     journal.close(change)
 
 
@@ -159,8 +155,8 @@ def _settle(journal: Journal) -> str | None:
         return f"{subject} after it had made its change ({change.id}), which stands."
     used = _take_back(change) if phase is Phase.APPLYING else []
     for index in range(len(change.files)):
-        _remove(change.beside(index, "new"))
-    _remove_empty(reversed(change.new_folders))
+        writer.remove(change.beside(index, "new"))
+    writer.discard_if_empty(*reversed(change.new_folders))
     journal.abandon()
     if used:
         return f"{subject}, and was taken back, except that {'; '.join(used)}."
@@ -176,7 +172,7 @@ def _take_back(change: Change) -> list[str]:
         record.path = path
     left += [_restore_tail(tail) for tail in change.tails if os.path.exists(tail.path)]
     left += [_restore_file(change, index) for index in range(len(change.files))]
-    _sync_parents(filter(os.path.exists, paths))
+    writer.sync_parents(*filter(os.path.exists, paths))
     with Transactions() as transactions:
         transactions.take_back([row for row in change.rows if os.path.exists(row.database)])
         transactions.commit()
@@ -191,7 +187,7 @@ def _move_back(move: MoveRecord) -> bool:
     elif there and here and there.inode == move.inode:
         if here.inode != move.inode:
             return False
-        os.unlink(move.target)  # Linked, and not yet unlinked.
+        writer.remove(move.target)  # Linked, and not yet unlinked.
     return True
 
 
@@ -212,33 +208,17 @@ def _restore_file(change: Change, index: int) -> str | None:
     path, waiting = record.path, current_stamp(old)
     if record.action is Action.CREATE:
         if os.path.lexists(path) and version_of(path) == record.after:
-            os.unlink(path)
+            writer.remove(path)
         return f"{path} has been written since and stays" if os.path.lexists(path) else None
     if waiting is None:
         return None
     now = current_stamp(path)
     if now and now.inode == waiting.inode:
-        os.unlink(old)
+        writer.remove(old)
     elif now is None or version_of(path) == record.after:
-        os.rename(old, path)
+        writer.rename_over(old, path)
     else:
         aside = f"{path}.before-{change.id}"
-        os.rename(old, aside)
+        writer.rename_over(old, aside)
         return f"{path} has been written since and stays, with its earlier bytes in {aside}"
     return None
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        os.unlink(path)
-
-
-def _remove_empty(folders: Iterable[str]) -> None:
-    for folder in folders:
-        with contextlib.suppress(OSError):
-            os.rmdir(folder)
-
-
-def _sync_parents(paths: Iterable[str]) -> None:
-    for folder in {os.path.dirname(path) for path in paths}:
-        writer.sync_path(os.path.realpath(folder))

@@ -14,7 +14,7 @@ from msgspec import Struct
 from recover_fast.errors import RecoverFastError
 from recover_fast.system import writer
 from recover_fast.system.files import names_in, open_regular
-from recover_fast.system.home import Home
+from recover_fast.system.home import state_path
 from recover_fast.system.journal.plan import Action
 
 FORMAT = 1
@@ -125,30 +125,20 @@ class Phase(StrEnum):
 
 class Journal:
     def __init__(self) -> None:
-        self.folder = os.path.join(Home.current().own_state(), "journal")
+        self.folder = state_path("journal")
         self.store = os.path.join(self.folder, "store")
         self._changes = os.path.join(self.folder, "changes")
 
     @contextlib.contextmanager
     def locked(self, *, wait: bool = True) -> Iterator[None]:
         """One change at a time. Without `wait`, raises BlockingIOError if one is under way."""
-        writer.require_writing()
-        import fcntl
-
-        os.makedirs(os.path.dirname(self.folder), writer.FOLDER_MODE, exist_ok=True)
-        for folder in (self.folder, self._changes):
+        with writer.folder_locked(self.folder, wait=wait):
             with contextlib.suppress(FileExistsError):
-                writer.make_private_folder(folder)
-        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
-        lock = os.open(os.path.join(self.folder, "lock"), flags, writer.FILE_MODE)
-        try:
+                writer.make_private_folder(self._changes)
             if not os.access(self._changes + os.sep, os.R_OK | os.W_OK | os.X_OK):
                 # Else a change would be made that could not be filed, and so could not be undone.
                 raise OSError(errno.EACCES, "Not a folder that can be written", self._changes)
-            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             yield
-        finally:
-            os.close(lock)
 
     def phase(self) -> Phase | None:
         return next((p for p in reversed(Phase) if os.path.exists(self._entry(p))), None)
@@ -204,12 +194,11 @@ class Journal:
         return os.path.join(self.folder, f"{phase}.json")
 
     def _drop(self, phase: Phase) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(self._entry(phase))
+        writer.remove(self._entry(phase))
 
     def _rename(self, path: str, target: str) -> None:
-        os.rename(path, target)
-        writer.sync_path(os.path.dirname(target))
+        writer.rename_over(path, target)
+        writer.sync_parents(target)
 
 
 def read_change(path: str) -> Change:

@@ -156,8 +156,8 @@ def forget(ids: Collection[str]) -> None:
         # Oldest first, so that a kill cannot leave a change that has lost the record of its undo.
         for change in changes:
             if change.id in ids or change.undoes in ids:
-                os.unlink(journal.path_of(change))
-                writer.sync_path(os.path.dirname(journal.path_of(change)))
+                writer.remove(journal.path_of(change))
+                writer.sync_parents(journal.path_of(change))
             else:
                 needed += [r.before.sha256 for r in change.files if r.before and not r.store]
         Store(journal.store).keep_only(needed)

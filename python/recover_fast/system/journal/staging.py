@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from recover_fast import _native
+from recover_fast import _native  # noqa: TID251
 from recover_fast.system import writer
 from recover_fast.system.files import read_chunks
 from recover_fast.system.journal.entries import Version
@@ -23,8 +23,8 @@ def stage(
 ) -> Version:
     """Write a new file with this mtime, sync it and read it back. `check` is given its path."""
     writer.write_new(path, ())
-    descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
-    with open(descriptor, "wb") as file, ThreadPoolExecutor(2) as beside:
+    with writer.open_at_end(path) as file, ThreadPoolExecutor(2) as beside:
+        descriptor = file.fileno()
         sink = _Sink(file.write, lambda: beside.submit(os.fsync, descriptor))
         sink.put_all(chunks)
         file.flush()

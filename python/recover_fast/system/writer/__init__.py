@@ -1,0 +1,85 @@
+"""The one writer: no other Python code creates, renames or deletes a file, and ruff sees to that.
+
+What it makes is private. A client's files are altered only by the journal, which calls this.
+"""
+
+from recover_fast.system.writer.locks import folder_locked, locked
+from recover_fast.system.writer.own import (
+    append_own,
+    in_place,
+    own_stage,
+    put_in_place,
+    put_own,
+    replace_disposable,
+    replace_own,
+    save_own,
+    take_away,
+)
+from recover_fast.system.writer.primitives import (
+    FILE_MODE,
+    FOLDER_MODE,
+    can_write_here,
+    discard,
+    discard_if_empty,
+    make_folder,
+    make_folders,
+    make_private_folder,
+    open_at_end,
+    remove,
+    rename_new,
+    rename_over,
+    require_writing,
+    swap_in,
+    sync,
+    sync_parents,
+    sync_path,
+    write_new,
+)
+from recover_fast.system.writer.publishing import (
+    Stage,
+    new_path,
+    publish_file,
+    staged_folder,
+    unused_name,
+)
+from recover_fast.system.writer.temporary import Scratch, scratch_copies, temporary_folder
+
+__all__ = [
+    "FILE_MODE",
+    "FOLDER_MODE",
+    "Scratch",
+    "Stage",
+    "append_own",
+    "can_write_here",
+    "discard",
+    "discard_if_empty",
+    "folder_locked",
+    "in_place",
+    "locked",
+    "make_folder",
+    "make_folders",
+    "make_private_folder",
+    "new_path",
+    "open_at_end",
+    "own_stage",
+    "publish_file",
+    "put_in_place",
+    "put_own",
+    "remove",
+    "rename_new",
+    "rename_over",
+    "replace_disposable",
+    "replace_own",
+    "require_writing",
+    "save_own",
+    "scratch_copies",
+    "staged_folder",
+    "swap_in",
+    "sync",
+    "sync_parents",
+    "sync_path",
+    "take_away",
+    "temporary_folder",
+    "unused_name",
+    "write_new",
+]
