@@ -134,10 +134,6 @@ class Mender:
         """Add the steps that cure the session's circumstances, or give its copy a place."""
         return Destination(case.session.id, case.session.path)
 
-    def bound_to(self, path: str) -> Sequence[str]:
-        """The other transcripts that may have to be rewritten along with this one."""
-        return ()
-
     def own_folder(self, path: str) -> str:
         """Where the files go that a repair sets aside from the transcript at `path`."""
         return path.removesuffix(".zst").removesuffix(".jsonl")

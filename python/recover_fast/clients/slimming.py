@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from recover_fast.clients.abilities import Ability, offered
+from recover_fast.clients.rewriting import Rewriter
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Reading
+from recover_fast.model import Client, Reading
 from recover_fast.system.editing import Edit, Edited, require_whole
 from recover_fast.system.folds import Facts
 from recover_fast.system.layout import LaidOutStream
@@ -101,6 +103,12 @@ class Slimming:
 
     def _damaged(self, problem: str) -> RecoverFastError:
         return RecoverFastError("transcript_damaged", f"{self.path} {problem}.", "Repair it first.")
+
+
+def weigher_for(client: Client) -> Callable[[str, Rewriter], Slimming] | None:
+    """It is given a transcript's path and the client's rewriter."""
+    weigher: Callable[[str, Rewriter], Slimming] | None = offered(client, Ability.WEIGHER)
+    return weigher
 
 
 class Copies:

@@ -1,19 +1,21 @@
 """`repair`: one journalled change that mends sessions in place, or writes mended copies."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from functools import cache, partial
 
 from msgspec import Struct
 
 from recover_fast.clients import problems
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes
 from recover_fast.clients.problems import Problem, Severity
+from recover_fast.clients.rewriting import Content, rewriter_for
 from recover_fast.clients.treatment import SET_ASIDE, Treatment
 from recover_fast.errors import RecoverFastError
 from recover_fast.mending.checking import Finding, findings_of, reference_to
 from recover_fast.mending.examining import Examined, Examiner, Located
-from recover_fast.mending.rewriting import Rewrite, plan_rewrites
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions import changes
 from recover_fast.sessions.filters import Filters
@@ -139,7 +141,8 @@ class _Surgery:
         self._references, self._wishes, self._options = references, wishes, options
         self._settings = settings
         self._examiner = Examiner(settings)
-        self._rewrites: list[Rewrite] = []
+        self._rewriter = cache(partial(rewriter_for, settings=settings))
+        self._rewrites: defaultdict[Client, dict[str, Content]] = defaultdict(dict)
 
     def plan_all(self, filters: Filters | None) -> list[Repaired]:
         sessions = self._examiner.sessions(self._references, filters)
@@ -156,7 +159,8 @@ class _Surgery:
                 result.reason = str(error)
             if self._references or result.outcome is not Outcome.UNCHANGED or result.remaining:
                 results.append(result)
-        plan_rewrites(self.plan, self._rewrites, self._settings)
+        for client, contents in self._rewrites.items():
+            self._rewriter(client).replace(self.plan, contents)
         planned = [result.id for result in results if result.outcome is Outcome.PLANNED]
         self.plan.summary = planned[0] if len(planned) == 1 else f"{len(planned)} sessions"
         return results
@@ -190,13 +194,15 @@ class _Surgery:
         treatments = examined.treatments if is_treated else []
         plan = Plan(self.plan.command)
         destination = mender.place(plan, Case(session, self._wishes, wanted, examined.current))
-        rewrites = [
-            r for t in treatments if (r := self._treat(plan, mender, t, session, destination))
-        ]
+        rewrites = {
+            t.path: content
+            for t in treatments
+            if (content := self._treat(plan, mender, t, session, destination))
+        }
         if plan or rewrites:
-            self._refuse_if_used(session, mender, rewrites)
+            self._refuse_if_used(session, rewrites)
             self.plan.extend(plan)
-            self._rewrites += rewrites
+            self._rewrites[session.client] |= rewrites
             result.outcome, result.path = Outcome.PLANNED, destination.path
             result.copy_id = destination.id if self._wishes.copy else None
             result.changes = _cures(treatments, wanted, session.path)
@@ -215,7 +221,7 @@ class _Surgery:
         treatment: Treatment,
         session: Session,
         destination: Destination,
-    ) -> Rewrite | None:
+    ) -> Content | None:
         path, stamp, copy = treatment.path, treatment.reading.stamp, self._wishes.copy
         if stamp is None or not (copy or treatment.changes_bytes or treatment.tail):
             return None
@@ -232,13 +238,15 @@ class _Surgery:
         if copy:
             plan.create(destination.path, treatment.mended)
         elif treatment.changes_bytes:
-            return Rewrite(session.client, path, stamp, treatment.mended())
+            return stamp, treatment.mended()
         else:
             plan.append(path, treatment.tail, stamp)
         return None
 
-    def _refuse_if_used(self, session: Session, mender: Mender, rewrites: list[Rewrite]) -> None:
-        bound = (path for rewrite in rewrites for path in mender.bound_to(rewrite.path))
+    def _refuse_if_used(self, session: Session, rewritten: Iterable[str]) -> None:
+        bound = (
+            each for path in rewritten for each in self._rewriter(session.client).bound_to(path)
+        )
         for path in (*(transcript.path for transcript in session.transcripts), *bound):
             self._examiner.usage.refuse_if_used(path)
 

@@ -1,18 +1,17 @@
 """Taking back, listing and forgetting the changes that recover-fast has made."""
 
 import os
-from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from msgspec import Struct
 
-from recover_fast.clients.codex import home_of, rollout_id
-from recover_fast.clients.codex.forks import Forks, offsets_of
+from recover_fast.clients.abilities import Ability, clients_with
+from recover_fast.clients.rewriting import rewriter_for
 from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.sessions.changes import Usage, settle
 from recover_fast.system import writer
 from recover_fast.system.files import StrPath, current_stamp, walk
-from recover_fast.system.journal import Change, Plan, Shown, applying, history
+from recover_fast.system.journal import Change, Shown, applying, history
 from recover_fast.system.journal.entries import Journal
 from recover_fast.system.journal.preparing import check_plan
 from recover_fast.system.settings import Settings
@@ -71,7 +70,8 @@ def undo(
                 f"To make it again, run `recover-fast {past.command}` again.",
             )
         plan = history.reversal(chosen, settings)
-        _keep_codex_whole(plan, chosen, settings)
+        for client in clients_with(Ability.REWRITER):
+            rewriter_for(client, settings).complete_reversal(plan, chosen)
         if apply:
             applying.apply(plan, settings, Usage, undoes=chosen.id)
             past = PastChange(
@@ -167,36 +167,3 @@ def _chosen(reference: str | None, settings: Settings) -> tuple[Change, PastChan
             "Run `recover-fast undo --list` to see the changes that were made.",
         )
     return next(change for change in changes if change.id == fitting[0].id), fitting[0]
-
-
-def _keep_codex_whole(plan: Plan, change: Change, settings: Settings) -> None:
-    """Codex may since have forked a rollout, or cached it, by byte offsets that would go stale."""
-    homes: dict[str | None, Forks] = {}
-    planned = {step.path for step in plan.files}
-    reversed_in_cache = {step.key.get("thread_id") for step in plan.rows}
-    for step in plan.files:
-        if not (step.stamp and rollout_id(step.path)):
-            continue
-        home = home_of(step.path)
-        forks = homes[home] = homes.get(home) or Forks(step.path, settings)
-        others = [fork for fork in forks.of(step.path) if fork.path not in planned]
-        newer = [fork for fork in others if fork.stamp.mtime_ns > change.time_ns]
-        content = _whole_lines(step.chunks() if step.chunks else ())
-        if step.chunks and (change.command == "slim" or forks.of(step.path)):
-            offsets = forks.move_display(plan, step.path, content)
-        else:
-            offsets = offsets_of({fork.ordinal for fork in newer}, content)
-            if rollout_id(step.path) not in reversed_in_cache:
-                forks.forget_display(plan, step.path)
-        for fork in newer:
-            if offsets[fork.ordinal] != fork.offset:
-                raise history.altered_error(change, f"{fork.path} has been forked from it since")
-
-
-def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    pending: list[bytes] = []
-    for chunk in chunks:
-        if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([*pending, chunk[:end]])
-            pending.clear()
-        pending.append(chunk[end:])

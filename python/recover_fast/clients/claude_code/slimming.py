@@ -15,10 +15,10 @@ from msgspec import Struct
 
 from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.records import CONVERSATION_TYPES, Compaction
+from recover_fast.clients.rewriting import Rewriter
 from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, objects_in, remove_from
 from recover_fast.system.editing import fields_of
 from recover_fast.system.native import repair_json
-from recover_fast.system.settings import Settings
 
 _LINK = re.compile(rb'("(?:parentUuid|logicalParentUuid|leafUuid)"\s*:\s*)"([^"\\]*)"')
 _ENVELOPE = ("sessionId", "version", "slug", "gitBranch", "entrypoint", "promptId")
@@ -37,8 +37,8 @@ class _Record(Struct, rename="camel", gc=False):
     compact_metadata: Compaction | None = None
 
 
-def weigh(path: str, settings: Settings) -> Slimming:
-    slimming = Slimming(path, ClaudeFacts, settings)
+def weigh(path: str, rewriter: Rewriter) -> Slimming:
+    slimming = Slimming(path, ClaudeFacts, rewriter.settings)
     chain, progress = _Chain(), _Progress()
     sizes, dropped, with_images = slimming.sizes, slimming.dropped, []
     for number, line, record in slimming.survey(_Record):
@@ -240,3 +240,6 @@ def _data_of(block: dict[str, Any]) -> Any:
     return (
         source.get("data") if isinstance(source, dict) and source.get("type") == "base64" else None
     )
+
+
+WEIGHER = weigh

@@ -17,6 +17,7 @@ from msgspec import Raw, Struct, structs
 from recover_fast.clients.codex import FOLDERS, HEADER, CodexFacts, rollout_id
 from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.places import home_for
+from recover_fast.clients.rewriting import Content
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Reading, Stamp
 from recover_fast.system.editing import Edited, fields_of, replace_content, with_fields
@@ -61,10 +62,6 @@ class _Numbered(Struct, gc=False):
 
 
 _NUMBERED = msgspec.json.Decoder(_Numbered)
-
-
-Content = tuple[Stamp, Iterable[bytes]]
-"""The stamp of a rollout as it was read, and what it is to hold, in chunks of whole lines."""
 
 
 class _Repointed(Struct, frozen=True):
@@ -121,9 +118,8 @@ class Forks:
         """Give rollouts new content, and put the display cache and every fork in step with them.
 
         The content of one that has forks is read twice. Records that stay must keep their ordinals.
-        `shows_the_same` says that no record is added or removed, and none that the user sees is
-        altered. The display cache is then kept, as that of a base always is: a fork shows its
-        base's rows, but never fills them.
+        If it `shows_the_same` the display cache is kept, as that of a base always is: a fork shows
+        its base's rows, but never fills them.
         """
         pending = dict(contents)
         affected = {*contents, *(fork.path for path in contents for fork in self.below(path))}

@@ -148,9 +148,6 @@ class CodexMender(Mender):
                 changes["history_base"] = None
         return changes
 
-    def bound_to(self, path: str) -> Sequence[str]:
-        return [fork.path for fork in self._home(path).forks.below(path)]
-
     def own_folder(self, path: str) -> str:
         """Outside `sessions`, where Codex takes any name that looks like a rollout's for one."""
         home = self._home(path).path

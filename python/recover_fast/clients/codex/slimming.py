@@ -7,15 +7,14 @@ goes, so every ordinal stays.
 
 import sys
 from bisect import bisect_left
-from collections.abc import Collection
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from recover_fast.clients.codex import CodexFacts
+from recover_fast.clients.codex.rewriting import CodexRewriter
 from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, objects_in, remove_from
-from recover_fast.system.settings import Settings
 
 _RECENT_PROMPT_CHARACTERS = 32_000
 """An old compaction keeps this much, for a user who later goes back to it."""
@@ -36,8 +35,9 @@ class _Record(Struct, gc=False):
     payload: _Payload | None = None
 
 
-def weigh(path: str, fork_ordinals: Collection[int], settings: Settings) -> Slimming:
-    slimming, trimmer = Slimming(path, CodexFacts, settings), _Trimmer()
+def weigh(path: str, rewriter: CodexRewriter) -> Slimming:
+    fork_ordinals = [fork.ordinal for fork in rewriter.forks_around(path).of(path)]
+    slimming, trimmer = Slimming(path, CodexFacts, rewriter.settings), _Trimmer()
     compactions: list[int] = []
     rollbacks: list[int] = []
     trims: dict[int, tuple[Part, Trim]] = {}
@@ -127,3 +127,6 @@ class _Trimmer:
 
     def _is_copy(self, number: int, part: dict[str, Any]) -> bool:
         return self._copies.note(number, part.get("image_url"))
+
+
+WEIGHER = weigh

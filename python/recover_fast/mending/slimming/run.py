@@ -1,27 +1,23 @@
 """Choosing sessions, weighing them, and applying one change for them all."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 
-from recover_fast.clients.claude_code import slimming as claude_code
-from recover_fast.clients.codex import home_of
-from recover_fast.clients.codex import slimming as codex
-from recover_fast.clients.codex.forks import Forks
-from recover_fast.clients.slimming import Part, Slimming
+from recover_fast.clients.abilities import Ability, clients_with
+from recover_fast.clients.rewriting import Content, rewriter_for
+from recover_fast.clients.slimming import Part, Slimming, weigher_for
 from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.mending.slimming.report import Left, SlimmedSession, SlimReport, Weight
-from recover_fast.model import Client, Kind, Session, Stamp
+from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions import catalog, changes
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import every_session, resolve, sessions_in
-from recover_fast.system.editing import Edited, replace_content
 from recover_fast.system.files import StrPath
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import plural
-
-_CLIENTS = (Client.CLAUDE_CODE, Client.CODEX)
 
 
 def slim(
@@ -80,7 +76,7 @@ def _named(references: Sequence[StrPath], settings: Settings) -> list[Session]:
 
 
 def _all(settings: Settings) -> list[Session]:
-    sessions = every_session(settings.without_warnings(), _CLIENTS)
+    sessions = every_session(settings.without_warnings(), clients_with(Ability.WEIGHER))
     return sorted(sessions, key=lambda session: session.bytes, reverse=True)
 
 
@@ -89,8 +85,8 @@ class _Planner:
         self.refusals: dict[Left, RecoverFastError] = {}
         self._settings = settings
         self._usage = changes.Usage()
-        self._forks: dict[str, Forks] = {}
-        self._contents: dict[Forks | None, dict[str, tuple[Stamp, Edited]]] = {}
+        self._rewriter = cache(partial(rewriter_for, settings=settings))
+        self._contents: defaultdict[Client, dict[str, Content]] = defaultdict(dict)
 
     def add(self, session: Session) -> SlimmedSession:
         about = (session.client, session.id, session.title, session.path)
@@ -114,42 +110,26 @@ class _Planner:
 
     def plan(self, summary: str) -> Plan:
         plan = Plan("slim", summary)
-        for forks, contents in self._contents.items():
-            if forks:
-                forks.replace(plan, contents, shows_the_same=True)
-            else:
-                for path, (stamp, content) in contents.items():
-                    replace_content(plan, path, stamp, content)
+        for client, contents in self._contents.items():
+            self._rewriter(client).replace(plan, contents, shows_the_same=True)
         return plan
 
     def _weigh(self, client: Client, path: str) -> Slimming:
-        if client not in _CLIENTS:
+        if (weigh := weigher_for(client)) is None:
             raise RecoverFastError(
                 "client_not_supported",
                 f"Only Claude Code's and Codex's sessions can be slimmed, and this is {client}'s.",
                 "To free its space, archive it: see `recover-fast archive --help`.",
             )
-        if client is Client.CLAUDE_CODE:
-            return claude_code.weigh(path, self._settings)
-        ordinals = [fork.ordinal for fork in self._forks_of(path).of(path)]
-        return codex.weigh(path, ordinals, self._settings)
+        return weigh(path, self._rewriter(client))
 
     def _require_idle(self, client: Client, path: str) -> None:
-        """A rollout's forks are rewritten with it, and theirs with them."""
-        forks = self._forks_of(path).below(path) if client is Client.CODEX else ()
-        for each in (path, *(fork.path for fork in forks)):
+        for each in (path, *self._rewriter(client).bound_to(path)):
             self._usage.refuse_if_used(each)
 
     def _include(self, client: Client, slimming: Slimming) -> None:
-        forks = self._forks_of(slimming.path) if client is Client.CODEX else None
         if stamp := slimming.reading.stamp:
-            self._contents.setdefault(forks, {})[slimming.path] = stamp, slimming.content()
-
-    def _forks_of(self, path: str) -> Forks:
-        home = home_of(path) or os.path.dirname(path)
-        if home not in self._forks:
-            self._forks[home] = Forks(path, self._settings)
-        return self._forks[home]
+            self._contents[client][slimming.path] = stamp, slimming.content()
 
 
 def _gain(slimming: Slimming) -> int:
