@@ -80,6 +80,7 @@ if TYPE_CHECKING:
     from recover_fast.salvaging import LostSession as LostSession
     from recover_fast.salvaging import salvage as salvage
     from recover_fast.searching.hits import Hit as Hit
+    from recover_fast.searching.hits import Hits as Hits
     from recover_fast.searching.hits import search as search
     from recover_fast.sessions.conversation import OpenSession as OpenSession
     from recover_fast.sessions.conversation import open_session as open_session
@@ -142,7 +143,7 @@ _EXPORTS = {
     "report.conversation": ("write_conversation",),
     "report.home": ("write_report",),
     "salvaging": ("LostSession", "salvage"),
-    "searching.hits": ("Hit", "search"),
+    "searching.hits": ("Hit", "Hits", "search"),
     "sessions.conversation": ("OpenSession", "open_session"),
     "sessions.filters": ("Filters",),
     "survey.family": ("family_of",),

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import recover_fast as rf
 from recover_fast.continuity import word_index
+from recover_fast.system.native import words_of
 from tests.continuity.test_projects import refusal
 from tests.continuity.world import claude, claude_folder, codex, contents, folder, state
 from tests.finding.transcripts import call, chat, result, said
@@ -241,6 +242,26 @@ def test_a_refused_build_leaves_the_old_pack(home, shop):
         assert refusal(rf.search_context, " ", shop) == "CONTEXT_PACK_EMPTY_QUERY"
     next(pack.rglob("words.index")).write_bytes(b"Damaged, and long enough")
     assert refusal(rf.search_context, "Answer", shop) == "CONTEXT_PACK_INVALID"
+
+
+@pytest.mark.parametrize("before", ["use ", "word " * 37])
+def test_a_secret_in_the_title_stays_in_the_originals(home, shop, cli, before):
+    """A title is often the first prompt, cut at any place."""
+    id = claude(home, 1, shop, chat(f"{before}AKIAIOSFODNN7EXAMPLE", "done"))
+    rf.init_project(shop)
+    assert len(rf.project_status(shop).sessions) == 1
+    made = [rf.handoff(id, shop), rf.build_context([id], shop), rf.search_context("done", shop)]
+    rf.compact_transcript(id)
+    cli.run("show", id, "--redact", "--output", page := state(home) / "page.html")
+    files = [p for p in state(home).rglob("*") if p.is_file() and "original" not in str(p)]
+    assert page in files
+    assert [path for path in files if b"AKIAIOSF" in path.read_bytes()] == []
+    assert "AKIAIOSF" not in repr(made)
+
+
+def test_words_are_runs_of_letters_and_pairs_of_han_characters():
+    words = [word.decode() for word in words_of("ÉTÉ—x_1, a-B 高性能 ²")]
+    assert words == ["été", "x_1", "a-b", "高性能", "高性", "性能", "²"]
 
 
 WORDS = st.lists(

@@ -204,6 +204,19 @@ def test_a_damaged_registry_is_refused_and_left_as_it_is(home, text, code):
         assert refusal(rf.relink, "/gone", shop, apply=True) == code
 
 
+@pytest.mark.parametrize("name", ["registry.json", "relinks/1.json"])
+@pytest.mark.parametrize("command", ["files", "inspect --project .", "list --project ."])
+def test_a_command_that_only_reads_the_registry_warns_and_goes_on(
+    home, cli, monkeypatch, name, command
+):
+    repository(shop := home / "shop")
+    claude(home, 1, shop)
+    damaged = write(state(home) / name, "{")
+    monkeypatch.chdir(shop)
+    assert cli.run(*command.split()).stderr.count(f"{damaged} is damaged") == 1
+    assert damaged.read_text() == "{"
+
+
 def test_a_held_lock_times_out_and_a_stale_one_does_not(home, monkeypatch):
     rf.init_project(shop := folder(home / "shop"))
     monkeypatch.setattr(writer.locks, "_WAIT_SECONDS", 0.05)

@@ -6,11 +6,14 @@ from datetime import UTC, datetime
 
 import pytest
 import zstandard
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recover_fast
 from recover_fast import Filters
+from recover_fast.cli import main
+from recover_fast.clients.claude_code import reader
 from tests.finding.transcripts import (
     call,
     chat,
@@ -110,3 +113,20 @@ def test_each_hit_is_marked_and_its_printed_command_shows_it(home, cli):
     assert len(groups) == 4
     for _, command, hit in groups:
         assert hit.rpartition(" ")[2] in cli.run(*shlex.split(command)[1:]).stdout
+
+
+def test_a_session_that_could_not_be_searched_fails_the_search(home, monkeypatch):
+    claude_session(home, 1, chat("a needle"))
+    large = str(claude_session(home, 2, chat("another needle")))
+    read = reader.read
+
+    def read_or_run_out(session, context):
+        if session.path == large:
+            raise MemoryError
+        return read(session, context)
+
+    monkeypatch.setattr(reader, "read", read_or_run_out)
+    run = CliRunner().invoke(main, ["search", "needle", "--json"])
+    document = json.loads(run.stdout)
+    assert (run.exit_code, len(document["hits"]), document["unread"]) == (1, 1, [large])
+    assert "out of memory" in run.stderr

@@ -233,8 +233,10 @@ def search(
         settings=settings,
     )
     if out.as_json:
-        out.document({"hits": list(found)}, compact=True)
+        out.document({"hits": list(found), "unread": found.unread}, compact=True)
     else:
         from recover_fast.cli.views.hits import show_hits
 
         show_hits(found, limit, out, kinds_chosen=bool(kinds))
+    if found.unread:
+        raise click.exceptions.Exit(EXIT_FAILED)

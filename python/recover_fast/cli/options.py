@@ -98,6 +98,8 @@ def with_filters(command: Command) -> Command:
             from recover_fast.cli.values import parse_filters
 
             filters = parse_filters(clients, project, since, until)
+            for warning in filters.warnings:
+                options["out"].warning(warning)
         command(filters=filters, **options)
 
     return run

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts
 from recover_fast.system.home import Home
-from recover_fast.system.native import scan_files, scan_in_batches, stored_records
+from recover_fast.system.native import Query, scan_files, scan_in_batches, stored_records
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
@@ -60,6 +60,14 @@ class Adapter(ABC):
         Search skips `path` if none of them has a match. None, as for a database, never skips.
         """
         return None
+
+    def text_files_of(self, paths: Iterable[str]) -> Iterator[Sequence[str] | None]:
+        """`text_files` for each path. A client whose transcripts share some looks for them once."""
+        return map(self.text_files, paths)
+
+    def rules_out(self, session: Session, query: Query, settings: Settings) -> bool:
+        """For a session in a database, whether its raw rows leave no room for a match."""
+        return False
 
     def session_in(self, path: str) -> str | None:
         """The id of the only session in `path`, if the name alone tells.

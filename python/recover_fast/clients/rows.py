@@ -13,6 +13,7 @@ from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Client, Event, EventKind, Faults, Kind, Reading, Transcript
 from recover_fast.system import odometer
 from recover_fast.system.loose_json import load_json
+from recover_fast.system.native import Query
 from recover_fast.system.sqlite import Database, DatabaseChangedError, open_read_only, translate
 from recover_fast.system.times import moment
 
@@ -90,6 +91,12 @@ class Rows(Tally):
         columns = ", ".join(f'"{name}"' if name in present else "NULL" for name in names)
         return self.query(f"SELECT {columns} FROM {table} {rest}", *parameters)
 
+    def stored(self, table: str, column: str, rest: str, *parameters: object) -> Iterator[object]:
+        """One column's values as they are stored, if this version has the table."""
+        if self.database.columns(table):
+            sql = f"SELECT CAST({column} AS BLOB) FROM {table} {rest}"
+            yield from (value for (value,) in self.query(sql, *parameters))
+
     def dump(self, table: str, rest: str, *parameters: object) -> Iterator[bytes]:
         """Whole rows, as JSON lines."""
         names = sorted(self.database.columns(table))
@@ -113,6 +120,17 @@ def read_rows(path: str, tables: Collection[str], context: ReadContext | None) -
         rows.report(context)
     elif rows.error:
         raise ValueError(rows.error)
+
+
+def none_passes(
+    query: Query, path: str, tables: Collection[str], values: Callable[[Rows], Iterable[object]]
+) -> bool:
+    """Whether no stored value can hold a match. After any trouble, one may."""
+    try:
+        with read_rows(path, tables, None) as rows:
+            return not any(isinstance(v, bytes) and query.passes(v) for v in values(rows))
+    except (OSError, ValueError):
+        return False
 
 
 def describe_database(

@@ -203,11 +203,11 @@ def _transcribe(stage: Stage, name: str, text: Transcription) -> None:
             at += len(rendered)
         yield from text.tail()
 
-    def events() -> Iterator[tuple[int, int, str]]:
+    def events() -> Iterator[tuple[int, int, bytes]]:
         with open(os.path.join(stage.path, name, "transcript.md"), "rb", MIB) as file:
             for start, end in spans:
                 file.seek(start)
-                yield start, end, file.read(end - start).decode()
+                yield start, end, file.read(end - start)
 
     stage.write(f"{name}/transcript.md", chunks())
     if text.opened.failed:

@@ -26,6 +26,7 @@ from recover_fast.sessions.projects.registry import (
     ThreadKey,
     key_of,
 )
+from recover_fast.sessions.redaction import redacted_title
 from recover_fast.system import writer
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import below, folder_key
@@ -177,7 +178,8 @@ def _cached(match: Match) -> Thread:
     started, updated = (
         t.timestamp() if t else None for t in (session.started_at, session.updated_at)
     )
-    return Thread(*key_of(session), session.title, match.folder, started, updated, session.archived)
+    title = redacted_title(session.title)  # The registry outlasts a transcript that was cleaned.
+    return Thread(*key_of(session), title, match.folder, started, updated, session.archived)
 
 
 def _rows(

@@ -13,12 +13,12 @@ from msgspec import Struct
 from recover_fast.continuity.compacting import private_file
 from recover_fast.continuity.packing import ContextPack, PackSource, context_pack, damaged
 from recover_fast.continuity.transcribing import NOTICE, facts_block
-from recover_fast.continuity.word_index import WordIndex, words_of
+from recover_fast.continuity.word_index import WordIndex
 from recover_fast.errors import RecoverFastError
 from recover_fast.sessions.rendering import fenced
 from recover_fast.system.files import StrPath, open_regular
 from recover_fast.system.limits import MIB
-from recover_fast.system.native import Query
+from recover_fast.system.native import Query, words_of
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import harmless, plural
 

@@ -91,7 +91,7 @@ def place_of(
     """The root of the session's project as it is today, and the session's folder in that."""
     if project is not None:
         return _in_project(session, project, settings)
-    history, key = History(os.curdir), key_of(session)
+    history, key = History(os.curdir, warn=settings.warn), key_of(session)
     for link in history.registry.thread_links:
         if link.key == key and os.path.isdir(root := history.roots.get(link.project_id, "")):
             return root, link.relative_cwd

@@ -42,7 +42,7 @@ def gather(
     settings: Settings,
 ) -> Gathered:
     limits, own = settings.recovery_limits, family.selected
-    known = History(family.root).vacated_paths(family.root)
+    known = History(family.root, warn=settings.warn).vacated_paths(family.root)
     aliases = tuple(sorted(set(map(former_location, (*project_aliases, *known)))))
     local = (roots.home, Home.current().path, *family.worktree_ids, *aliases, *every_root(roots))
     annotations = Annotations()

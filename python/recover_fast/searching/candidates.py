@@ -2,16 +2,19 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import compress
+from operator import attrgetter
 
 from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
+from recover_fast.clients.base import PlainLogAdapter
 from recover_fast.model import Client, Session
 from recover_fast.sessions import catalog
 from recover_fast.sessions.library import recency, sessions_in
-from recover_fast.sessions.mentions import may_match
-from recover_fast.system.native import Query
+from recover_fast.sessions.mentions import passing
+from recover_fast.system.native import FileFilter, Query
 from recover_fast.system.settings import Settings
 
 _FIRST_BATCH = 16
@@ -33,40 +36,52 @@ class _Files(Struct, gc=False):
     modified: float = 0
 
 
-def batches(
-    found: catalog.Found, query: Query, settings: Settings, *, newest_first: bool
-) -> Iterator[Batch]:
-    """With `newest_first` the batches start small, so that a caller with enough can stop early."""
-    named = _take_named(found)
-    size = len(named)
-    if newest_first:
-        size = _FIRST_BATCH
-        for files in named:
-            files.modified = max(map(_modified, files.paths))
-        named.sort(key=lambda files: files.modified, reverse=True)
+class Candidates:
+    """Finds the files. The other cores filter them from then on, whatever this one is doing."""
 
-    sessions = sessions_in(found, settings)
-    owners = [(s.client, [t.path for t in s.transcripts]) for s in sessions]
-    sessions = [
-        s for s, keep in zip(sessions, may_match(owners, query, settings), strict=True) if keep
-    ]
-    while True:
-        now, named = named[:size], named[size:]
-        owners = [(files.client, files.paths) for files in now]
-        chosen = catalog.Found(found.scope, {})
-        for (client, paths), keep in zip(owners, may_match(owners, query, settings), strict=True):
-            if keep:
-                chosen.files.setdefault(client, []).extend(paths)
-        fresh = sessions_in(chosen, settings.without_cache())
-        sessions += fresh
-        if named and any(recency(s) > _modified(s.path) + _CLOCK_SLACK for s in fresh):
-            size = len(named)  # A copy has set the files' times back, so they tell nothing.
-            continue
-        sessions.sort(key=recency, reverse=True)
-        yield Batch(sessions, named[0].modified if named else -math.inf)
-        if not named:
-            return
-        sessions, size = [], size * _GROWTH
+    def __init__(self, query: Query, clients: Collection[Client], settings: Settings) -> None:
+        self._settings = settings
+        self._sieve = FileFilter(query, settings)
+        self.found = catalog.find(settings, clients, self._start)
+
+    def batches(self, *, newest_first: bool) -> Iterator[Batch]:
+        """With `newest_first` they start small, so that a caller with enough can stop early."""
+        named = _take_named(self.found)
+        size = len(named)
+        if newest_first:
+            size = _FIRST_BATCH
+            for files in named:
+                files.modified = max(map(_modified, files.paths))
+            named.sort(key=attrgetter("modified"), reverse=True)
+            self._sieve.start([path for files in named for path in files.paths])
+        sessions = self._unnamed()
+        while True:
+            fresh, named = self._passing(named[:size]), named[size:]
+            sessions += fresh
+            if named and any(recency(s) > _modified(s.path) + _CLOCK_SLACK for s in fresh):
+                size = len(named)  # A copy has set the files' times back, so they tell nothing.
+                continue
+            sessions.sort(key=recency, reverse=True)
+            yield Batch(sessions, named[0].modified if named else -math.inf)
+            if not named:
+                return
+            sessions, size = [], size * _GROWTH
+
+    def _start(self, client: Client, paths: list[str]) -> None:
+        if isinstance(ADAPTERS[client], PlainLogAdapter):
+            self._sieve.start(paths)
+
+    def _unnamed(self) -> list[Session]:
+        sessions = sessions_in(self.found, self._settings)
+        owners = [(s.client, [t.path for t in s.transcripts]) for s in sessions]
+        return list(compress(sessions, passing(owners, self._sieve)))
+
+    def _passing(self, named: list[_Files]) -> list[Session]:
+        owners = [(files.client, files.paths) for files in named]
+        chosen = catalog.Found(self.found.scope, {})
+        for client, paths in compress(owners, passing(owners, self._sieve)):
+            chosen.files.setdefault(client, []).extend(paths)
+        return sessions_in(chosen, self._settings.without_cache())
 
 
 def _take_named(found: catalog.Found) -> list[_Files]:

@@ -9,11 +9,11 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from recover_fast.clients import ADAPTERS
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Event, EventKind, Kind, Session
-from recover_fast.searching.candidates import batches
-from recover_fast.sessions import archived, catalog
-from recover_fast.sessions.conversation import OpenSession
+from recover_fast.searching.candidates import Candidates
+from recover_fast.sessions import archived
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import only_in_vault, recency
 from recover_fast.system.native import Query
@@ -54,21 +54,20 @@ def search(
     kinds: Collection[EventKind] = (),
     limit: int = DEFAULT_LIMIT,
     settings: Settings | None = None,
-) -> Iterator[Hit]:
+) -> "Hits":
     """The newest `limit` messages that hold `query`; with 0, all of them.
 
     Case matters only if the query has a capital, unless `ignore_case` says otherwise. A `regex`
     has the syntax of ripgrep's.
     """
-    settings = settings or Settings.load()
     finder = _Finder(
         _compile(query, regex, ignore_case),
         filters or Filters(),
         frozenset(map(EventKind, kinds)) or DEFAULT_KINDS,
         limit,
-        settings,
+        settings or Settings.load(),
     )
-    return itertools.islice(finder.hits(), min(limit, sys.maxsize) or None)
+    return Hits(finder)
 
 
 def _compile(query: str, regex: bool, ignore_case: bool | None) -> Query:
@@ -87,42 +86,66 @@ def _compile(query: str, regex: bool, ignore_case: bool | None) -> Query:
 _Ranked = tuple[float, int, Hit]
 
 
+class Hits(Iterator[Hit]):
+    """A search, which goes on as its hits are asked for."""
+
+    def __init__(self, finder: "_Finder") -> None:
+        self.unread = finder.unread
+        """The paths of the sessions, so far, that could not be searched to their end."""
+        self._hits = itertools.islice(finder.hits(), min(finder.limit, sys.maxsize) or None)
+
+    def __next__(self) -> Hit:
+        return next(self._hits)
+
+
 class _Finder(Struct):
     query: Query
     filters: Filters
     kinds: frozenset[EventKind]
     limit: int
     settings: Settings
+    unread: list[str] = []
 
     def hits(self) -> Iterator[Hit]:
-        """A hit is let out as soon as nothing that is still unread could be newer."""
-        found = catalog.find(self.settings, self.filters.clients)
+        """A hit is let out as soon as nothing that is still to be read could be newer."""
+        candidates = Candidates(self.query, self.filters.clients, self.settings)
         waiting: list[_Ranked] = []
-        shelved = only_in_vault(found, self.settings, self.filters.clients)
-        unread = list(filter(self.filters.keeps, shelved))
+        shelved = only_in_vault(candidates.found, self.settings, self.filters.clients)
+        to_read = list(filter(self.filters.keeps, shelved))
         order = itertools.count(0, -1)
-        for batch in batches(found, self.query, self.settings, newest_first=self.limit > 0):
-            unread += filter(self.filters.keeps, batch.sessions)
-            unread.sort(key=recency)
+        for batch in candidates.batches(newest_first=self.limit > 0):
+            to_read += filter(self.filters.keeps, batch.sessions)
+            to_read.sort(key=recency)
             while True:
-                next_session = recency(unread[-1]) if unread else -math.inf
+                next_session = recency(to_read[-1]) if to_read else -math.inf
                 while waiting and -waiting[0][0] >= max(next_session, batch.rest_until):
                     yield heapq.heappop(waiting)[2]
-                if not unread or next_session < batch.rest_until:
+                if not to_read or next_session < batch.rest_until:
                     break
-                ranked = self._ranked(unread.pop(), order)
+                ranked = self._ranked(to_read.pop(), order)
                 for entry in heapq.nsmallest(self.limit, ranked) if self.limit else ranked:
                     heapq.heappush(waiting, entry)
 
     def _ranked(self, session: Session, order: Iterator[int]) -> Iterator[_Ranked]:
-        if not archived.may_match(session, self.query, self.settings):
+        from recover_fast.sessions.conversation import OpenSession  # While files are filtered.
+
+        if not self._may_match(session):
             return
-        for event in OpenSession(session, self.settings, self.query).all_events():
+        opened = OpenSession(session, self.settings, self.query)
+        opened.skip_copies()
+        for event in opened.all_events():
             if event.kind in self.kinds and (match := self.query.find(event.text)):
                 time = event.time or session.updated_at
                 if self.filters.overlaps(time, time):
                     hit = _hit(session, event, time, *match)
                     yield -(time.timestamp() if time else 0), next(order), hit
+        if opened.failed:
+            self.unread.append(session.path)
+
+    def _may_match(self, session: Session) -> bool:
+        if session.vault_key:
+            return archived.may_match(session, self.query, self.settings)
+        return not ADAPTERS[session.client].rules_out(session, self.query, self.settings)
 
 
 def _hit(session: Session, event: Event, time: datetime | None, start: int, end: int) -> Hit:

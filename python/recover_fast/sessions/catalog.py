@@ -66,12 +66,21 @@ def roots(client: Client, settings: Settings) -> list[str]:
     return usual + moved
 
 
-def find(settings: Settings, clients: Collection[Client] | None = None) -> Found:
-    """The files in each client's own folders, and in the config's extra paths."""
+def find(
+    settings: Settings,
+    clients: Collection[Client] | None = None,
+    on_found: Callable[[Client, list[str]], None] | None = None,
+) -> Found:
+    """The files in each client's own folders, and in the config's extra paths.
+
+    `on_found` is told of the former while folders are still being listed.
+    """
     found = Found(settings.home.path, {client: [] for client in ADAPTERS})
     for client in ADAPTERS:
         if not clients or client in clients:
-            _add(found, client, _own_files(client, found, settings), settings)
+            for run in _add_own(found, client, settings):
+                if on_found:
+                    on_found(client, run)
     _find_strays(found, _present(settings.extra_paths, found), settings)
     return found
 
@@ -142,7 +151,7 @@ def describe_while_finding(
     found = Found(settings.home.path, {client: [] for client in ADAPTERS})
     for client, adapter in ADAPTERS.items():
         if not clients or client in clients:
-            paths = _adding(found, client, _own_files(client, found, settings), settings)
+            paths = chain.from_iterable(map(sorted, _add_own(found, client, settings)))
             if (first := next(paths, None)) is not None:
                 describe_cached(adapter, chain([first], paths), found.scope, settings, receive)
     return found
@@ -223,13 +232,12 @@ def _add(found: Found, client: Client, paths: Iterable[str], settings: Settings)
         )
 
 
-def _adding(
-    found: Found, client: Client, paths: Iterator[str], settings: Settings
-) -> Iterator[str]:
-    """`paths`, which are added in runs that grow, so that the first come soon."""
-    while run := sorted(islice(paths, 16 + len(found.files[client]))):
+def _add_own(found: Found, client: Client, settings: Settings) -> Iterator[list[str]]:
+    """Adds the client's files, and gives them, in runs that grow, so that the first come soon."""
+    paths = _own_files(client, found, settings)
+    while run := list(islice(paths, 16 + len(found.files[client]))):
         _add(found, client, run, settings)
-        yield from run
+        yield run
 
 
 def _find_strays(found: Found, roots: Iterable[str], settings: Settings) -> None:

@@ -39,6 +39,8 @@ class Filters:
         self.clients = frozenset(map(_client, clients))
         self.since = since and since.astimezone()
         self.until = until and until.astimezone()
+        self.warnings: list[str] = []
+        """Why some of the project's former paths may be missing."""
         self._folders: tuple[str, ...] = ()
         self.project = None if project is None else os.path.expanduser(project)
         if (typed := self.project) is not None:
@@ -50,7 +52,7 @@ class Filters:
         from recover_fast.sessions.projects.history import History
 
         folder = typed if is_windows_path(typed) else real_folder(typed)
-        self._history = History(folder)
+        self._history = History(folder, warn=self.warnings.append)
         self._decisions = self._history.decisions(folder)
         self._present, self._is_gone = present, not os.path.isdir(folder)
         self._folders = (*present, *map(folder_key, self._history.vacated_paths(folder)))

@@ -23,8 +23,12 @@ sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * ScanLimits().json_depth))
 VERSION = _native.__version__
 vector_level = _native.vector_level
 Query = _native.Query
+Postings = _native.Postings
 decompress_zstd = _native.decompress_zstd
 creation_time = _native.creation_time
+
+words_of = _native.words_of
+"""Lower-case runs of letters, digits, `_` and `-`, and each pair of Han characters."""
 
 repair_json = _native.repair_json
 """Makes a JSON text acceptable to msgspec: drops a BOM, and turns each lone surrogate escape and
@@ -93,11 +97,23 @@ def scan_in_batches(
     _native.scan(noted(), msgspec.msgpack.encode(request), decode)
 
 
-def filter_files(query: _native.Query, paths: Sequence[str], settings: Settings) -> list[bool]:
-    """For each file, whether its raw bytes leave room for a match. Runs on all cores."""
-    report = settings.progress
-    progress = (lambda files_done, read: report(files_done, len(paths), read)) if report else None
-    return query.filter_files(paths, settings.limits.file_bytes, progress)
+class FileFilter:
+    """Tells whether a file's raw bytes leave room for a match. It reads each only once."""
+
+    def __init__(self, query: _native.Query, settings: Settings) -> None:
+        self._filter = _native.FileFilter(query, settings.limits.file_bytes)
+        self._progress = settings.progress
+
+    def start(self, paths: Sequence[str]) -> None:
+        """Has the other cores begin on these, ahead of any that are waiting."""
+        self._filter.start(paths)
+
+    def verdicts(self, paths: Sequence[str]) -> list[bool]:
+        def watch(files_done: int, bytes_read: int) -> None:
+            if self._progress:
+                self._progress(files_done, len(paths), bytes_read)
+
+        return self._filter.verdicts(paths, watch)
 
 
 class StreamRequest(Struct):

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use serde_bytes::ByteBuf;
 
 use crate::json::text;
 use crate::lines::Damage;
@@ -16,16 +17,6 @@ pub enum Quirk {
     LoneSurrogate,
 }
 
-/// The bytes of a line that are neither a record, white space at either end, nor NULs.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Debris(pub Vec<u8>);
-
-impl Serialize for Debris {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
-    }
-}
-
 /// Every number in it is that of a line, counted from 1.
 #[derive(Debug, Default, Serialize)]
 pub struct Layout {
@@ -33,7 +24,8 @@ pub struct Layout {
     pub lines: Vec<u64>,
     pub damage: Vec<Damage>,
     pub quirks: Vec<(u64, Quirk)>,
-    pub debris: Vec<(u64, Debris)>,
+    /// The bytes of a line that are neither a record, white space at either end, nor NULs.
+    pub debris: Vec<(u64, ByteBuf)>,
 }
 
 impl Layout {
@@ -68,7 +60,7 @@ impl Layout {
                 .filter(|&b| b != 0)
                 .collect();
             if !written.is_empty() {
-                self.debris.push((line, Debris(written)));
+                self.debris.push((line, written.into()));
             }
             line += u64::from(piece.ends_with(b"\n"));
         }

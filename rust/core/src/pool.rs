@@ -32,6 +32,10 @@ impl Progress {
         (self.files.load(Relaxed), self.bytes.load(Relaxed))
     }
 
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Relaxed)
     }
@@ -48,7 +52,8 @@ pub fn default_threads() -> usize {
 
 /// Runs `work` in a new pool; a lasting one would not survive a fork.
 ///
-/// `watch` is called at once, and then now and then, with the files and bytes done. Its error cancels the work.
+/// `watch` is called at once, and then now and then, with the files and bytes done. Its
+/// error cancels the work.
 pub fn run<T: Send, E: From<io::Error>>(
     threads: usize,
     work: impl FnOnce(&Progress) -> T + Send,
@@ -63,7 +68,7 @@ pub fn run<T: Send, E: From<io::Error>>(
         // Dropped on return, before the scope waits: the work may be waiting on what it owns.
         let mut watch = watch;
         loop {
-            watch(progress.so_far()).inspect_err(|_| progress.cancelled.store(true, Relaxed))?;
+            watch(progress.so_far()).inspect_err(|_| progress.cancel())?;
             match receiver.recv_timeout(WATCH_INTERVAL) {
                 Ok(result) => return Ok(result),
                 // The work panicked, which the scope passes on as it ends.

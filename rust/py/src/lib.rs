@@ -2,6 +2,7 @@
 
 mod filesystem;
 mod reading;
+mod searching;
 mod secrets;
 mod store;
 
@@ -126,11 +127,11 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reading::escape_html, module)?)?;
     module.add_function(wrap_pyfunction!(reading::markdown_html, module)?)?;
     module.add_function(wrap_pyfunction!(store::crc32, module)?)?;
-    module.add_class::<reading::Query>()?;
     module.add_class::<reading::RecordStream>()?;
     module.add_class::<reading::LaidOutStream>()?;
     module.add_class::<store::Store>()?;
     module.add_class::<store::StoredContent>()?;
+    searching::add_to(module)?;
     secrets::add_to(module)?;
     filesystem::add_to(module)
 }

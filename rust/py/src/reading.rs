@@ -1,18 +1,18 @@
-//! The classes behind reading and searching single sessions.
+//! The classes behind reading single sessions.
 
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use recover_fast_core::pool::{Progress, locked};
+use recover_fast_core::pool::locked;
 use recover_fast_core::read_ahead::ReadAhead;
 use recover_fast_core::tuning::Tuning;
-use recover_fast_core::vector::Level;
-use recover_fast_core::{image, search, stream};
+use recover_fast_core::{image, stream};
 
 use crate::filesystem::with_errno;
-use crate::{in_parallel, invalid};
+use crate::invalid;
+use crate::searching::Query;
 
 #[pyfunction]
 pub fn image_size(base64: &str) -> Option<(usize, usize)> {
@@ -27,51 +27,6 @@ pub fn escape_html(text: &Bound<pyo3::types::PyString>) -> String {
 #[pyfunction]
 pub fn markdown_html(text: &str) -> String {
     recover_fast_core::markdown::to_html(text)
-}
-
-#[pyclass(frozen)]
-pub struct Query(search::Query);
-
-#[pymethods]
-impl Query {
-    #[new]
-    #[pyo3(signature = (pattern, *, regex, ignore_case))]
-    fn new(pattern: &str, regex: bool, ignore_case: Option<bool>) -> PyResult<Self> {
-        let query = search::Query::new(pattern, regex, ignore_case, Level::best());
-        query.map(Self).map_err(invalid)
-    }
-
-    fn find(&self, text: &Bound<pyo3::types::PyString>) -> Option<(usize, usize)> {
-        let found = self.0.find(&text.to_string_lossy())?;
-        Some((found.start, found.end))
-    }
-
-    fn also_passing(&self, marker: &str) -> Self {
-        let mut query = self.0.clone();
-        if let Some(prefilter) = &mut query.prefilter {
-            prefilter.add_marker(marker);
-        }
-        Self(query)
-    }
-
-    fn filter_files(
-        &self,
-        py: Python,
-        paths: Vec<PathBuf>,
-        file_bytes: u64,
-        progress: Option<Py<PyAny>>,
-    ) -> PyResult<Vec<bool>> {
-        let Some(prefilter) = &self.0.prefilter else {
-            return Ok(vec![true; paths.len()]);
-        };
-        let work = |progress: &Progress| {
-            search::filter_files(prefilter, &paths, file_bytes, Tuning::default(), progress)
-        };
-        in_parallel(py, work, |py, so_far| match &progress {
-            Some(report) => report.call1(py, so_far).map(drop),
-            None => Ok(()),
-        })
-    }
 }
 
 /// Raises MemoryError where `PyBytes::new` would panic.

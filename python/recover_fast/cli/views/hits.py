@@ -1,17 +1,16 @@
 """Search hits, for people."""
 
 import re
-from collections.abc import Iterable
 
 from recover_fast.cli.output import Output, printable
 from recover_fast.cli.text import clip, folder_name, local_time, plural
 from recover_fast.model import EventKind
-from recover_fast.searching.hits import Hit
+from recover_fast.searching.hits import Hit, Hits
 
 _TITLE_CELLS = 50
 
 
-def show_hits(hits: Iterable[Hit], limit: int, out: Output, *, kinds_chosen: bool) -> None:
+def show_hits(hits: Hits, limit: int, out: Output, *, kinds_chosen: bool) -> None:
     """Hits that follow one another and open the same way share a heading and a command."""
     count, last = 0, None
     for hit in hits:
@@ -32,6 +31,9 @@ def show_hits(hits: Iterable[Hit], limit: int, out: Output, *, kinds_chosen: boo
     elif count == limit:
         out.line()
         out.line(f"The newest {plural(count, 'hit')}. For all, add --limit 0.")
+    if hits.unread:
+        missed = plural(len(hits.unread), "session")
+        out.line(f"{missed} could not be searched to the end. The warnings say why.", color="red")
 
 
 def _opening(hit: Hit) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, PlainLogAdapter
@@ -92,10 +92,17 @@ class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
         return (named["agent"] or named["session"]) if named else None
 
     def text_files(self, path: str) -> Sequence[str]:
-        # A subagent's large outputs are kept with those of its main session.
-        session_folder = path.removesuffix(".jsonl").rsplit(f"{os.sep}subagents{os.sep}", 1)[0]
-        outputs = f"{session_folder}{os.sep}tool-results"
-        return (path, *walk(outputs, [])) if os.access(outputs, os.F_OK) else (path,)
+        return next(self.text_files_of([path]))
+
+    def text_files_of(self, paths: Iterable[str]) -> Iterator[Sequence[str]]:
+        outputs: dict[str, Sequence[str]] = {}
+        for path in paths:
+            # A subagent's large outputs are kept with those of its main session.
+            owner = path.removesuffix(".jsonl").rsplit(f"{os.sep}subagents{os.sep}", 1)[0]
+            if owner not in outputs:
+                folder = f"{owner}{os.sep}tool-results"
+                outputs[owner] = list(walk(folder, [])) if os.access(folder, os.F_OK) else ()
+            yield path, *outputs[owner]
 
     def sessions(self, transcripts: Sequence[Transcript], settings: Settings) -> list[Session]:
         from recover_fast.clients.claude_code.listing import complete

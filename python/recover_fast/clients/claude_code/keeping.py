@@ -11,7 +11,7 @@ from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role, stem
 from recover_fast.model import Client, Kind, Transcript
 from recover_fast.system.files import names_in, read_chunks
 from recover_fast.system.journal.usage import process_is_running
-from recover_fast.system.native import Query, filter_files
+from recover_fast.system.native import FileFilter, Query
 
 GLOBALS = "claude-globals"
 
@@ -55,7 +55,7 @@ class ClaudeKeeper(Keeper):
         """A fork's records go on naming large outputs in the folder of the original."""
         owners = {t.path: p for p in parcels for t in p.transcripts if t.kind is Kind.MAIN}
         query = Query(_OUTPUTS.decode(), regex=False, ignore_case=False)
-        verdicts = filter_files(query, list(owners), self.settings)
+        verdicts = FileFilter(query, self.settings).verdicts(list(owners))
         for (path, parcel), may_name_some in zip(owners.items(), verdicts, strict=True):
             try:
                 parcel.needs.update(_output_owners(path) if may_name_some else ())

@@ -25,6 +25,7 @@ from recover_fast.system.times import moment
 
 _PERSISTED = "<persisted-output>"
 _PERSISTED_PLACE = r"[/\\]([^/\\\n]+)[/\\]tool-results[/\\]([^/\\\s]+)"
+_IMAGES = ("message.content[].source.data",)
 _REMINDER = r"(?s)(<system-reminder>.*?(?:</system-reminder>|\Z))"
 
 
@@ -47,6 +48,8 @@ class _Reader:
         context, seen = self._context, set[int]()
         query = context.query and context.query.also_passing(_PERSISTED.strip("<>"))
         unread = SIGNATURES if context.wants_copies else SIGNATURES + COPIES
+        if query:
+            unread += _IMAGES
         records = context.records(
             self._path, Record, ClaudeFacts, query=query, unread=unread, lenient=True
         )

@@ -10,6 +10,7 @@ from recover_fast.clients.base import Adapter
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
 from recover_fast.system.home import Home
+from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
@@ -90,6 +91,11 @@ class Cursor(Adapter):
         if store < Store.IDE:
             return transcripts.raw(transcript.path, settings)
         return ide.raw(transcript) if store is Store.IDE else cli_store.raw(transcript)
+
+    def rules_out(self, session: Session, query: Query, settings: Settings) -> bool:
+        from recover_fast.clients.cursor import ide
+
+        return Store.of(session.path) is Store.IDE and ide.rules_out(session, query)
 
     def companions(self, path: str) -> Sequence[str] | None:
         folder = os.path.dirname(path)

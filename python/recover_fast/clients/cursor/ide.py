@@ -22,6 +22,7 @@ from recover_fast.clients.rows import (
     Rows,
     as_time,
     describe_database,
+    none_passes,
     parse,
     read_rows,
     row_line,
@@ -30,6 +31,7 @@ from recover_fast.clients.rows import (
 from recover_fast.clients.tree import ROOT, Tree
 from recover_fast.clients.whole_json import title_from
 from recover_fast.model import Client, Event, Kind, Session, Transcript
+from recover_fast.system.native import Query
 
 TABLES = ("cursorDiskKV", "ItemTable", "composerHeaders")
 
@@ -80,6 +82,16 @@ def read(session: Session, context: ReadContext) -> Conversation:
         tree = Tree() if dropped else None
         steps = _with_branches(rows, live, dropped, tree) if tree else live
     return Conversation(_events(session.path, steps, context), tree)
+
+
+def rules_out(session: Session, query: Query) -> bool:
+    def values(rows: Rows) -> Iterator[object]:
+        yield item(rows, OLD_CHATS)
+        yield from rows.stored("cursorDiskKV", "value", "WHERE key = ?", _CHAT + session.id)
+        bounds = key_range(f"{_BUBBLE}{session.id}:")
+        yield from rows.stored("cursorDiskKV", "value", "WHERE key >= ? AND key < ?", *bounds)
+
+    return none_passes(query, session.path, TABLES, values)
 
 
 def raw(transcript: Transcript) -> Iterator[bytes]:

@@ -12,6 +12,7 @@ from recover_fast.clients.openclaw.places import DATABASE, IMPORTED, INDEX, Plac
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
 from recover_fast.system.home import Home
+from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
@@ -80,6 +81,15 @@ class OpenClaw(FoldingAdapter["FileFacts"]):
         from recover_fast.clients.openclaw import database
 
         return database.raw(transcript, settings)
+
+    def rules_out(self, session: Session, query: Query, settings: Settings) -> bool:
+        from recover_fast.clients.openclaw import database
+
+        return all(
+            Place.of(store.path) is Place.DATABASE
+            and database.rules_out(store.path, session.id, query, settings)
+            for store in self.in_order(session)
+        )
 
     def companions(self, path: str) -> Sequence[str] | None:
         if Place.of(path) is Place.DATABASE:

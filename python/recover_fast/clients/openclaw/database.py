@@ -15,13 +15,14 @@ from recover_fast.clients.rows import (
     Rows,
     as_time,
     describe_database,
+    none_passes,
     read_rows,
     row_line,
     text_or_none,
 )
 from recover_fast.clients.whole_json import title_from
 from recover_fast.model import Client, Transcript
-from recover_fast.system.native import decompress_zstd
+from recover_fast.system.native import Query, decompress_zstd
 from recover_fast.system.settings import Settings
 
 T = TypeVar("T")
@@ -132,6 +133,14 @@ def describe(path: str, settings: Settings) -> list[Transcript]:
             yield known.get(session_id, Listing(archived=session_id in retired)).applied_to(found)
 
     return describe_database(path, Client.OPENCLAW, TABLES, transcripts)
+
+
+def rules_out(path: str, session_id: str, query: Query, settings: Settings) -> bool:
+    def values(rows: Rows) -> Iterator[object]:
+        stored = Stored(rows, session_id, settings)
+        return (value for _, value in chain(stored.packed_lines(), stored.payloads()))
+
+    return none_passes(query, path, TABLES, values)
 
 
 def raw(transcript: Transcript, settings: Settings) -> Iterator[bytes]:

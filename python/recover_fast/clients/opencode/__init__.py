@@ -8,6 +8,7 @@ from recover_fast.clients.base import Adapter
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import names_in, sqlite_side_files, subfolders
 from recover_fast.system.home import Home
+from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
@@ -59,6 +60,11 @@ class OpenCode(Adapter):
         if _is_session_file(transcript.path):
             return json_tree.raw(transcript.path, settings)
         return database.raw(transcript)
+
+    def rules_out(self, session: Session, query: Query, settings: Settings) -> bool:
+        from recover_fast.clients.opencode import database
+
+        return not _is_session_file(session.path) and database.rules_out(session, query)
 
     def companions(self, path: str) -> Sequence[str] | None:
         # Each part of a message is a file that is rewritten in place: too many to watch.

@@ -10,8 +10,16 @@ from typing import Any
 from recover_fast.clients.opencode.events import Reader, summarise
 from recover_fast.clients.opencode.records import Info, Message, Part, Revert, Times
 from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import Rows, describe_database, parse, read_rows, text_or_none
+from recover_fast.clients.rows import (
+    Rows,
+    describe_database,
+    none_passes,
+    parse,
+    read_rows,
+    text_or_none,
+)
 from recover_fast.model import Client, Session, Transcript
+from recover_fast.system.native import Query
 
 TABLES = ("session", "message", "part", "session_v2", "session_message", "session_part")
 
@@ -34,6 +42,19 @@ def read(session: Session, context: ReadContext) -> Conversation:
         info = _infos(rows, "WHERE id = ?", session.id).get(session.id, Info())
     reader = Reader(session.path, os.path.dirname(session.path), context)
     return reader.conversation(messages(), info.revert)
+
+
+def rules_out(session: Session, query: Query) -> bool:
+    def values(rows: Rows) -> Iterator[object]:
+        own = "WHERE session_id = ?"
+        for table in ("message", "session_message", "session_part"):
+            yield from rows.stored(table, "data", own, session.id)
+        of_messages = f"WHERE message_id IN (SELECT id FROM message {own})"
+        yield from rows.stored("part", "data", of_messages, session.id)
+
+    # The match may be in the file that holds the whole of a cut output.
+    query = query.also_passing("outputPath").also_passing("output saved to")
+    return none_passes(query, session.path, TABLES, values)
 
 
 def raw(transcript: Transcript) -> Iterator[bytes]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from recover_fast.sessions.projects import registry
-from recover_fast.sessions.projects.registry import Project, ThreadKey
+from recover_fast.sessions.projects.registry import Project, ThreadKey, Warn
 from recover_fast.system.folders import Move, below, folder_key, joined
 from recover_fast.system.limits import RecoveryLimits
 
@@ -27,10 +27,13 @@ class History:
     """The applied relinks, and the moves of projects that were set up.
 
     With `folder`, a move of the project there counts even if no command has recorded it yet.
+    A stored file that cannot be read is refused, unless the caller changes none and gives `warn`.
     """
 
-    def __init__(self, folder: str | None = None, identity: "Identity | None" = None) -> None:
-        self.registry = registry.load()
+    def __init__(
+        self, folder: str | None = None, identity: "Identity | None" = None, *, warn: Warn = None
+    ) -> None:
+        self.registry = registry.load(warn)
         self.roots = {project.id: project.root for project in self.registry.projects}
         self.project_id: str | None = None
         """Of the registered project that `folder` is in."""
@@ -46,7 +49,7 @@ class History:
                 self.project_id, self.roots[identity.id] = identity.id, identity.root
         steps = [
             _Step(Move(old, each.new), each.created_at, each.left)
-            for each in registry.relinks().values()
+            for each in registry.relinks(warn).values()
             for old in each.old
         ]
         self._relinks = steps

@@ -5,7 +5,7 @@ A relink has a file to itself so that `undo` can take it back whatever the regis
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Literal, TypeVar
@@ -28,6 +28,8 @@ Time = Annotated[datetime, Meta(tz=True)]
 ProjectId = Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")]
 ThreadKey = tuple[str, str]
 """A conversation's client and id."""
+Warn = Callable[[str], None] | None
+"""With one, a file that cannot be read is passed over instead of being refused."""
 
 T = TypeVar("T")
 
@@ -142,8 +144,8 @@ class _Versioned(Struct, rename="camel"):
     schema_version: int
 
 
-def load() -> Registry:
-    return _read(_registry_path(), Registry) or Registry(SCHEMA_VERSION)
+def load(warn: Warn = None) -> Registry:
+    return _read(_registry_path(), Registry, warn) or Registry(SCHEMA_VERSION)
 
 
 @contextlib.contextmanager
@@ -170,12 +172,12 @@ def encoded(document: Registry | Relinked) -> bytes:
         ) from error
 
 
-def relinks() -> dict[str, Relinked]:
+def relinks(warn: Warn = None) -> dict[str, Relinked]:
     """By path, oldest first."""
     folder = state_path("relinks")
     names = (n for n in names_in(folder) if n.endswith(".json") and not n.startswith("."))
     paths = (os.path.join(folder, name) for name in names)
-    return {path: relinked for path in paths if (relinked := _read(path, Relinked))}
+    return {path: relinked for path in paths if (relinked := _read(path, Relinked, warn))}
 
 
 def relink_path(relinked: Relinked) -> str:
@@ -186,7 +188,17 @@ def _registry_path() -> str:
     return state_path("registry.json")
 
 
-def _read(path: str, shape: type[T]) -> T | None:
+def _read(path: str, shape: type[T], warn: Warn) -> T | None:
+    try:
+        return _checked(path, shape)
+    except RecoverFastError as error:
+        if warn is None:
+            raise
+        warn(f"{error.message} The moves and links in it are not followed. {error.hint}")
+        return None
+
+
+def _checked(path: str, shape: type[T]) -> T | None:
     try:
         data = read_regular(path, GIB).data
         if (version := load_json(data, _Versioned).schema_version) != SCHEMA_VERSION:

@@ -3,6 +3,8 @@
 mod files;
 mod needles;
 mod prefilter;
+mod queue;
+mod words;
 
 use std::ops::Range;
 
@@ -11,8 +13,9 @@ use regex_syntax::ast::{self, Ast, ClassSetItem};
 
 use crate::vector::Level;
 
-pub use files::filter_files;
 pub use prefilter::Prefilter;
+pub use queue::FileFilter;
+pub use words::{Bucket, Postings, each_word};
 
 #[derive(Clone)]
 pub struct Query {

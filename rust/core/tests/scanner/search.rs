@@ -1,8 +1,5 @@
-use std::io;
-
 use fastrand::Rng;
-use recover_fast_core::pool;
-use recover_fast_core::search::{Query, filter_files};
+use recover_fast_core::search::{FileFilter, Query};
 use recover_fast_core::vector::Level;
 use tempfile::TempDir;
 
@@ -101,9 +98,10 @@ fn a_needle_is_found_across_every_buffer_window_and_part_boundary() {
 
     for tuning in tunings().into_iter().filter(|t| t.read_bytes > 7) {
         let query = Query::new("quokkaflux", false, None, tuning.level).unwrap();
-        let filter = query.prefilter.unwrap();
-        let work = |progress: &_| filter_files(&filter, &paths, u64::MAX, tuning, progress);
-        let verdicts = pool::run(2, work, |_| io::Result::Ok(())).unwrap();
+        let filter = FileFilter::new(query.prefilter.unwrap(), u64::MAX, tuning, 2);
+        let names = || paths.iter().map(|path| path.clone().into_os_string());
+        filter.start(names().rev().step_by(2).collect());
+        let verdicts = filter.verdicts(names().collect());
         assert_eq!(verdicts, expected, "{tuning:?}");
     }
 }
