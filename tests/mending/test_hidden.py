@@ -277,6 +277,15 @@ def test_turns_that_only_the_display_cache_has_are_set_aside(codex, debris, is_b
     assert cached(codex)[1] == before[1]
 
 
+@needs_samples
+def test_a_fork_gives_up_the_ordinals_that_its_base_has_lost(codex):
+    base = rollout(codex, BASE)
+    idle(write(base, b"".join(base.read_bytes().splitlines(keepends=True)[:36])))
+    assert recover_fast.repair(everything=True, apply=True).ok
+    taken = records_in(rollout(codex, FORK))[0]["payload"]["history_base"]
+    assert (taken["end_ordinal_exclusive"], taken["end_byte_offset"]) == (36, base.stat().st_size)
+
+
 def test_offsets_stay_true_down_a_chain_of_forks(home):
     chance, paths, base = random.Random(1), [], {}
     for level in range(3):

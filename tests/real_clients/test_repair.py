@@ -8,6 +8,7 @@ import pytest
 import recover_fast
 from tests.mending import generated
 from tests.mending.samples import TIDES, id_of, idle, place, place_case, records_in
+from tests.real_clients.requests import PROBE
 from tests.real_clients.sandbox import ClientError
 from tests.support import copy_sample, jsonl, needs_samples, write
 
@@ -174,6 +175,7 @@ def test_a_codex_fork_is_whole_after_its_base_has_lost_its_end(moved_home, codex
     assert is_whole_in_codex(codex, THREAD, prompts_of(THREAD), SHOP)
     shown = shown_prompts(codex.resume(THREAD, SHOP, app_server=True))
     assert shown == prompts_of(THREAD)[:-1]  # The rewound cache goes on growing.
+    assert shown_prompts(codex.resume(FORK, SHOP, app_server=True)) == [*prompts, PROBE]
 
 
 @pytest.mark.parametrize("thread", [FORK, "01a2d54e-cf3b", "01a2d54e-c858"])

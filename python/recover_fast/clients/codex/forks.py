@@ -151,6 +151,13 @@ class Forks:
             plan.update_rows(mark.database, mark.table, mark.key, values)
         return offsets
 
+    def end_of(self, path: str) -> int:
+        """The ordinal that Codex will give to the rollout's next record. Raises OSError."""
+        end = 0
+        for ordinal in self._ordinals_in(path):
+            end = max(end, ordinal + 1) if ordinal >= 0 else end + 1  # A repair numbers that one.
+        return end
+
     def only_displayed(self, path: str) -> bytes:
         """As JSON Lines, what the display cache has of records that the rollout has lost."""
         items = self._cache.items(path) if self._cache else {}
@@ -162,7 +169,7 @@ class Forks:
         """For a rollout that has lost records. A base keeps the rows that its forks show."""
         if self._cache and self.of(path):
             self.move_display(plan, path, _lines_of(path, self._settings))
-            self._cache.rewind(plan, path, max([0, *self._ordinals_in(path)]) + 1)
+            self._cache.rewind(plan, path, self.end_of(path))
         elif self._cache:
             self._cache.forget(plan, path, refillable=False)
 

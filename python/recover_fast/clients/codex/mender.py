@@ -65,8 +65,8 @@ class CodexMender(Mender):
         super().__init__(adapter, settings)
         self._facts: dict[str, CodexScreen] = {}
         self._homes: dict[str, _Home] = {}
-        self._true_offsets: dict[str, int] = {}
-        """Of the forks that point elsewhere."""
+        self._true_bases: dict[str, dict[str, object]] = {}
+        """For each fork that points elsewhere, the `history_base` that it should have."""
         self._copy_ids: dict[str, str] = {}
 
     def _home(self, path: str) -> _Home:
@@ -95,8 +95,14 @@ class CodexMender(Mender):
             with contextlib.suppress(OSError):  # The base's own check says so.
                 offset = true_offset(base, facts.base_ordinal, facts.base_offset, self.settings)
                 if offset != facts.base_offset:
-                    self._true_offsets[path] = offset
-        return path in self._true_offsets
+                    # Ordinals that a base has lost from its end will go to its next turns.
+                    end = self._home(path).forks.end_of(base)
+                    self._true_bases[path] = {
+                        "thread_id": facts.base,
+                        "end_ordinal_exclusive": min(facts.base_ordinal, end),
+                        "end_byte_offset": offset,
+                    }
+        return path in self._true_bases
 
     def diagnose(self, path: str, wishes: Wishes) -> "Treatment":
         from recover_fast.clients.codex.diagnosis import Diagnosis, Orders
@@ -117,7 +123,7 @@ class CodexMender(Mender):
         )
         diagnosis = Diagnosis(path, orders, self.settings)
         treatment, renumbered = diagnosis.treatment, diagnosis.first_renumbered
-        if path in self._true_offsets and treatment.lines:
+        if path in self._true_bases and treatment.lines:
             treatment.note(problems.STALE_BASE_OFFSET, 0)
         if renumbered is not None and not wishes.copy:
             for fork in self._home(path).forks.of(path):
@@ -132,12 +138,8 @@ class CodexMender(Mender):
     def _header_changes(self, path: str, wishes: Wishes) -> dict[str, object]:
         facts, provider = self._facts[path], self._home(path).provider
         changes: dict[str, object] = {}
-        if path in self._true_offsets:
-            changes["history_base"] = {
-                "thread_id": facts.base,
-                "end_ordinal_exclusive": facts.base_ordinal,
-                "end_byte_offset": self._true_offsets[path],
-            }
+        if path in self._true_bases:
+            changes["history_base"] = self._true_bases[path]
         if wishes.unhide and facts.source and facts.source not in problems.LISTED_SOURCES:
             changes["source"] = "cli"
         if wishes.unhide and facts.provider != provider:
