@@ -4,7 +4,7 @@ FUZZ_SECONDS ?= 600
 BIN := .venv/bin
 RUST_SOURCES := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -o -name Cargo.toml)
 
-.PHONY: docs fuzz fuzz-quick demo test test-clients test-install lint-workflows lint-dependencies lint bench bench-quick test-neon
+.PHONY: docs licences fuzz fuzz-quick demo test test-clients test-install lint-workflows lint-dependencies lint bench bench-quick test-neon
 
 demo: .venv/built
 	$(BIN)/recover-fast demo
@@ -18,6 +18,10 @@ docs: .venv/built
 	$(BIN)/python tools/command_reference.py > .venv/commands.md
 	mv .venv/commands.md docs/commands.md
 
+# The notices of the crates that a wheel links, from Cargo.lock.
+licences:
+	$(PYTHON) tools/third_party_licences.py > LICENSE-THIRD-PARTY
+
 # Runs the real clients offline. Needs Linux, npm, tmux, ip, and root or user namespaces.
 test-clients: .venv/built .venv/has-test .clients/installed
 	$(BIN)/pytest -n auto tests/real_clients
@@ -29,6 +33,7 @@ test-install: .venv/has-package
 # Needs cargo-deny. Advisories need the network, so they are left to `cargo deny check advisories`.
 lint-dependencies:
 	cargo deny --locked check licenses bans sources
+	$(PYTHON) tools/third_party_licences.py | diff LICENSE-THIRD-PARTY - || { echo 'Run `make licences`.'; exit 1; }
 
 lint-workflows:
 	actionlint
