@@ -12,6 +12,7 @@ import recover_fast as rf
 from recover_fast.browse import keys, pages
 from recover_fast.browse.jobs import Jobs, stoppable
 from recover_fast.continuity.grouping import placed
+from recover_fast.mending import verdicts
 from recover_fast.survey import glancing
 from recover_fast.survey.glancing import glance
 from tests.browse.driving import browsing, driven, settle
@@ -56,6 +57,26 @@ async def test_the_project_that_it_was_started_in_comes_first(lived_in, monkeypa
     monkeypatch.chdir(lived_in / "src/blog")
     async with browsing() as person:
         assert person.tree[0] == "▾ blog 2"
+
+
+@driven
+async def test_a_session_with_no_folder_comes_last(lived_in):
+    write(lived_in / f".claude/projects/x/{new_id(99)}.jsonl", b"")
+    async with browsing() as person:
+        assert person.tree[0] == "▾ storefront 1! 6"
+        await person.press("G")
+        assert person.tree[-3] == "▾ (no folder) 1"
+
+
+@driven
+async def test_a_large_home_is_checked_whole_only_when_asked(lived_in, monkeypatch):
+    monkeypatch.setattr(verdicts, "QUICK_BYTES", 1)
+    async with browsing() as person:
+        assert "15 sessions · ! checks 15 more" in person.screen
+        assert person.row("Move checkout").startswith("! ")
+        assert not person.row("Nightly").startswith("? ")
+        assert "more" not in (await person.press("!")).splitlines()[0]
+        assert person.row("Nightly").startswith("? ")
 
 
 @driven

@@ -93,8 +93,6 @@ class Actions:
         clients = [client for client in TARGETS if client is not self._session.client]
         if not (client := await self._client("Migrate it to which client?", clients)):
             return
-        has_moved = not os.path.isdir(self._session.cwd or "") and os.path.isdir(self._placed.root)
-        folder = self._placed.root if has_moved else None
         plan = self._sheet()
         plan.line(f"This writes the conversation as a new {client} session, in:")
         plan.line(f"  {destination(client, self._settings)}", color="cyan")
@@ -102,6 +100,7 @@ class Actions:
         plan.line("The original is only read, and no session is replaced.")
         if not await self._app.ask(Question(f"Migrate: {self._placed.title}", plan.text, "do it")):
             return
+        folder = self._placed.moved_to
         move = partial(
             migrating.migrate, self._session, client, cwd=folder, settings=self._settings
         )
@@ -158,7 +157,8 @@ class Actions:
             await self._curate(describe, root, "Label saved." if label else "Label removed.")
 
     async def copy(self) -> None:
-        mention = f"@{await self._app.wait('Finding its file', self._file)}"
+        find = partial(compacting.file_to_mention, self._reference, settings=self._settings)
+        mention = f"@{await self._app.wait('Finding its file', find)}"
         self._app.printed_at_exit.append(mention)
         self._app.copy_to_clipboard(printable(mention))
         if await self._app.wait("Copying", partial(copy_with_program, printable(mention))):
@@ -171,15 +171,6 @@ class Actions:
         sheet.line("If it does not paste, quit: it is then printed, for you to select.")
         if await self._app.ask(Question("Copy the @path", sheet.text, "quit and print it", "stay")):
             self._app.exit()
-
-    def _file(self) -> str:
-        """A session in a database or the vault has no file of its own, so a short one is made."""
-        try:
-            return compacting.session_file(self._reference, settings=self._settings)
-        except RecoverFastError as error:
-            if error.code not in ("session_has_no_file", "session_archived"):
-                raise
-            return compacting.compact_transcript(self._reference, settings=self._settings).path
 
     def _sheet(self) -> Sheet:
         return Sheet(self._app.shared_options)

@@ -253,6 +253,9 @@ class Browser(App[Departure]):
     def action_only_marked(self) -> None:
         self.listing.only_marked = not self.listing.only_marked
         self._tree.follows_first = True
+        if self.listing.unchecked and not self._loader.checks_all:
+            self.action_reload()
+        self._loader.checks_all = True
         self._show()
 
     def action_unfold(self) -> None:

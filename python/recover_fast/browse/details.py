@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from recover_fast.browse.listing import Group, Listing, Mark, hides
+from recover_fast.browse.listing import Group, Listing, Mark
 from recover_fast.browse.tree import project_name
 from recover_fast.cli.text import age
 from recover_fast.continuity.grouping import Placed
@@ -21,14 +21,13 @@ def of_session(placed: Placed, listing: Listing, home: str) -> Text:
         _line(f"{session.client}:{session.id}", "dim"),
         _line(" · ".join(filter(None, facts)), "dim"),
     ]
-    findings = listing.findings(session)
+    verdict = listing.verdict(session)
     for mark in listing.marks(placed):
         note = mark.meaning
-        if mark in (Mark.DAMAGED, Mark.UNLISTED):
-            own = [f for f in findings if hides(f) == (mark is Mark.UNLISTED)]
-            name = "not listed by its client" if mark is Mark.UNLISTED else "damaged"
-            codes = ", ".join(dict.fromkeys(finding.code for finding in own))
-            note = f"{name}, p to repair{f': {codes}' if codes else ''}"
+        if mark is Mark.DAMAGED:
+            note = _repairable("damaged", verdict.errors)
+        elif mark is Mark.UNLISTED:
+            note = _repairable("not listed by its client", verdict.unlisted)
         elif mark is Mark.ARCHIVED:
             note = "archived: only in the vault" if session.vault_key else "archived by its client"
         lines.append(_line(f"{mark.sign} {note}", mark.style))
@@ -36,6 +35,10 @@ def of_session(placed: Placed, listing: Listing, home: str) -> Text:
     if hit and (hit.rewound or hit.subagent):
         lines.append(_elsewhere(hit))
     return Text("\n").join(lines)
+
+
+def _repairable(state: str, codes: tuple[str, ...]) -> str:
+    return f"{state}, p to repair{': ' * bool(codes)}{', '.join(codes)}"
 
 
 def _elsewhere(hit: Hit) -> Text:

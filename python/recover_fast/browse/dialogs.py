@@ -84,7 +84,7 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Notice(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,question_mark", "cancel")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,n,N,question_mark", "cancel")]
 
     def __init__(self, heading: str, body: Text) -> None:
         super().__init__(heading, body, ("Enter", "close"))

@@ -34,7 +34,7 @@ LOOKING = (
     Key("/", "search", "search", "Search titles and messages as you type"),
     Key("x", "clear", "", "Stop the search; again, clear it"),
     Key(".", "next_match", "", "Go to the next match in the conversation"),
-    Key("!", "only_marked", "", "Show only marked sessions, or all"),
+    Key("!", "only_marked", "", "Check all sessions and show the marked ones; again, all"),
     Key("t", "unfold", "", "Unfold tool calls and thoughts, or fold them"),
     Key("[", "turn(-1)", "", "Turn back a page of the conversation"),
     Key("]", "turn(1)", "", "Turn on a page"),

@@ -1,7 +1,7 @@
 """What is known about the sessions, and the rows of the tree that shows them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from functools import cache
 from operator import attrgetter
@@ -9,9 +9,8 @@ from operator import attrgetter
 from msgspec import Struct
 
 from recover_fast.cli.text import folder_name
-from recover_fast.clients.problems import Severity
 from recover_fast.continuity.grouping import Placed
-from recover_fast.mending.checking import Checked, Finding
+from recover_fast.mending.verdicts import Verdict, is_checkable, was_read_damaged
 from recover_fast.model import Client, Session
 from recover_fast.searching.hits import Hit
 from recover_fast.sessions.library import Reference
@@ -20,6 +19,7 @@ from recover_fast.system.folders import below
 
 _NEWEST_SHOWN = 5
 _SHORTEST_ID = 4
+_NO_VERDICT = Verdict()
 _name = cache(folder_name)
 
 RowKey = tuple[str, ...]
@@ -65,10 +65,6 @@ def row_key(row: Row) -> RowKey:
     return row.key if isinstance(row, Group) else ("more", *row.group.key)
 
 
-def hides(finding: Finding) -> bool:
-    return finding.severity is Severity.NOTICE and "--unhide" in (finding.fix or ())
-
-
 class Listing:
     def __init__(self, here: str) -> None:
         self.sessions: list[Placed] = []
@@ -80,36 +76,32 @@ class Listing:
         self.whole: set[RowKey] = set()
         """The groups that show their older sessions too."""
         self._here = here
-        self._findings: dict[ThreadKey, list[Finding]] = {}
+        self.verdicts: dict[ThreadKey, Verdict] = {}
         self.damaged: set[ThreadKey] = set()
+        self.unchecked = 0
 
     def take(self, sessions: list[Placed]) -> None:
-        """Until it has been checked, a session counts as damaged if reading it met damage."""
         self.sessions = sessions
-        self.damaged.update(
-            key_of(each.session)
-            for each in sessions
-            if (faults := each.session.transcripts[0].reading.faults)
-            and faults.trouble
-            and key_of(each.session) not in self._findings
-        )
+        self.take_verdicts(self.verdicts)
 
-    def take_checked(self, checked: Iterable[Checked]) -> None:
-        for each in checked:
-            key = (each.client, each.id)
-            marking = [f for f in each.findings if f.severity is Severity.ERROR or hides(f)]
-            self._findings[key] = marking
-            (self.damaged.discard if each.ok else self.damaged.add)(key)
+    def take_verdicts(self, verdicts: dict[ThreadKey, Verdict]) -> None:
+        self.verdicts = verdicts
+        unchecked = [each.session for each in self.sessions if self.is_unchecked(each.session)]
+        self.unchecked = len(unchecked)
+        self.damaged = {key for key, verdict in verdicts.items() if verdict.errors}
+        self.damaged.update(map(key_of, filter(was_read_damaged, unchecked)))
 
-    def findings(self, session: Session) -> list[Finding]:
-        """Those that earn it a mark."""
-        return self._findings.get(key_of(session), [])
+    def is_unchecked(self, session: Session) -> bool:
+        return is_checkable(session) and key_of(session) not in self.verdicts
+
+    def verdict(self, session: Session) -> Verdict:
+        return self.verdicts.get(key_of(session), _NO_VERDICT)
 
     def marks(self, placed: Placed) -> list[Mark]:
         session = placed.session
         applies = {
             Mark.DAMAGED: key_of(session) in self.damaged,
-            Mark.UNLISTED: any(map(hides, self.findings(session))),
+            Mark.UNLISTED: bool(self.verdict(session).unlisted),
             Mark.HIDDEN: placed.hidden,
             Mark.ARCHIVED: session.archived or session.vault_key is not None,
         }
@@ -130,14 +122,17 @@ class Listing:
         return shown
 
     def rows(self, shown: list[Placed]) -> Iterator[Row]:
-        """The project that the browser was started in comes first, and then the most recent."""
+        """The project that the browser was started in comes first, and then the most recent.
+
+        Sessions that name no folder come last: most are empty.
+        """
         projects: dict[str, list[Placed]] = {}
         for each in shown:
             projects.setdefault(each.root, []).append(each)
         around = (root for root in projects if root and below(self._here, root) is not None)
         own = max(around, key=len, default=None)
         names = Counter(map(_name, projects))
-        for root in sorted(projects, key=lambda root: root != own):
+        for root in sorted(projects, key=lambda root: (root != own, not root)):
             is_open = ("project", root) not in self.closed
             project = Group(root, None, projects[root], is_open, names[_name(root)] > 1)
             yield project

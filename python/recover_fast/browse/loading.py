@@ -6,13 +6,13 @@ from functools import partial
 
 from recover_fast.browse.jobs import Jobs, checkpoint
 from recover_fast.browse.listing import Listing
-from recover_fast.continuity.grouping import Placed, placed
+from recover_fast.continuity.grouping import Placed, mains_above, placed
 from recover_fast.errors import RecoverFastError
-from recover_fast.mending.checking import check
-from recover_fast.model import Kind
+from recover_fast.mending.verdicts import is_checkable, quick_to_check, verdicts
+from recover_fast.model import Kind, Session
 from recover_fast.searching.hits import Hit, search
 from recover_fast.sessions.filters import Filters
-from recover_fast.sessions.projects.registry import ThreadKey, key_of
+from recover_fast.sessions.projects.registry import ThreadKey
 from recover_fast.survey.glancing import glance
 from recover_fast.survey.listing import list_sessions
 from recover_fast.system.settings import Settings
@@ -36,10 +36,10 @@ class Loader:
     ) -> None:
         self._listing, self._jobs, self._changed = listing, jobs, changed
         self._filters, self._settings = filters, settings
-        self._parents: dict[ThreadKey, str] = {}
+        self._mains: dict[ThreadKey, ThreadKey] = {}
         self._listed = asyncio.Event()
         self._loading, self._search_note = "reading…", ""
-        self.is_searching = False
+        self.is_searching = self.checks_all = False
 
     @property
     def activity(self) -> str:
@@ -64,17 +64,26 @@ class Loader:
 
     async def load(self) -> None:
         self._report("reading…")
-        sessions, self._parents = await self._jobs.run("load", self._list)
-        self._listing.take(sessions)
-        self._listed.set()
-        self._report("checking…")
-        examine = partial(check, filters=self._filters, settings=self._settings)
+        outcome = "not all read"
         try:
-            self._listing.take_checked((await self._jobs.run("load", examine)).sessions)
+            sessions, self._mains = await self._jobs.run("load", self._list)
+            self._listing.take(sessions)
+            self._listed.set()
+            self._report("checking…")
+            outcome = "not checked"
+            check = partial(verdicts, self._to_check(), self._settings)
+            self._listing.take_verdicts(await self._jobs.run("load", check))
+            left = 0 if self.checks_all else self._listing.unchecked
+            outcome = f"! checks {left:,} more" if left else ""
         except RecoverFastError:
-            self._report("not checked")
+            self._listed.set()  # A search must not wait for ever.
+            self._report(outcome)
             raise
-        self._report("")
+        self._report(outcome)
+
+    def _to_check(self) -> list[Session]:
+        sessions = [each.session for each in self._listing.sessions]
+        return list(filter(is_checkable, sessions) if self.checks_all else quick_to_check(sessions))
 
     async def regroup(self) -> None:
         await self._listed.wait()
@@ -117,23 +126,14 @@ class Loader:
         for hit in search(query, self._filters, limit=MOST_HITS, settings=self._settings):
             checkpoint()
             count += 1
-            found.setdefault(self._main_of((hit.client, hit.session_id)), hit)
+            key = (hit.client, hit.session_id)
+            found.setdefault(self._mains.get(key, key), hit)  # A subagent has no row.
         return count
 
-    def _main_of(self, key: ThreadKey) -> ThreadKey:
-        """A subagent has no row, so its match counts for the session that spawned it."""
-        seen = set()
-        while key in self._parents and key not in seen:
-            seen.add(key)
-            key = (key[0], self._parents[key])
-        return key
-
-    def _list(self) -> tuple[list[Placed], dict[ThreadKey, str]]:
+    def _list(self) -> tuple[list[Placed], dict[ThreadKey, ThreadKey]]:
         sessions = list(list_sessions(self._filters, subagents=True, settings=self._settings))
-        parents = {
-            key_of(s): s.parent_id for s in sessions if s.parent_id and s.kind is not Kind.MAIN
-        }
-        return placed((s for s in sessions if s.kind is Kind.MAIN), self._settings), parents
+        mains = (session for session in sessions if session.kind is Kind.MAIN)
+        return placed(mains, self._settings), mains_above(sessions)
 
     def _report(self, loading: str) -> None:
         self._loading = loading

@@ -88,6 +88,16 @@ def session_file(reference: str, *, settings: Settings | None = None) -> str:
     return session.path
 
 
+def file_to_mention(reference: str, *, settings: Settings | None = None) -> str:
+    """A session in a database or the vault has no file of its own, so a short one is made."""
+    try:
+        return session_file(reference, settings=settings)
+    except RecoverFastError as error:
+        if error.code not in ("session_has_no_file", "session_archived"):
+            raise
+        return compact_transcript(reference, settings=settings).path
+
+
 class _Step(Struct, gc=False):
     entry: Entry
     """With a body that is within its limit."""

@@ -7,9 +7,9 @@ from functools import cache
 from msgspec import Struct
 
 from recover_fast.continuity.matching import is_project_root
-from recover_fast.model import Session
+from recover_fast.model import Kind, Session
 from recover_fast.sessions.projects.history import History
-from recover_fast.sessions.projects.registry import key_of
+from recover_fast.sessions.projects.registry import ThreadKey, key_of
 from recover_fast.system.settings import Settings
 
 
@@ -24,10 +24,34 @@ class Placed(Struct, frozen=True, gc=False):
     def title(self) -> str:
         return self.label or self.session.title or "(untitled)"
 
+    @property
+    def moved_to(self) -> str | None:
+        """Where to go on with it, if its own folder is gone and its project's is not."""
+        is_gone = not os.path.isdir(self.session.cwd or "")
+        return self.root if is_gone and os.path.isdir(self.root) else None
+
+
+def mains_above(sessions: Iterable[Session]) -> dict[ThreadKey, ThreadKey]:
+    """For each subagent, however deeply nested, the session that it is part of."""
+    parents = {
+        key_of(s): (s.client, s.parent_id)
+        for s in sessions
+        if s.parent_id and s.kind is not Kind.MAIN
+    }
+
+    def main_of(key: ThreadKey) -> ThreadKey:
+        seen = set()
+        while key in parents and key not in seen:
+            seen.add(key)
+            key = parents[key]
+        return key
+
+    return {key: main_of(key) for key in parents}
+
 
 def placed(sessions: Iterable[Session], settings: Settings) -> list[Placed]:
     """A stored link decides, and otherwise the folder: Git is not asked, as a `Matcher` would."""
-    history = History()
+    history = History(warn=settings.warn)
     stored = history.registry
     linked = {link.key: history.roots.get(link.project_id) for link in stored.thread_links}
     displays = {display.key: display for display in stored.thread_display_preferences}
