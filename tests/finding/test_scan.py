@@ -265,3 +265,43 @@ def test_help_loads_neither_the_scanner_nor_rich():
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(recover_fast, name) is not None for name in recover_fast.__all__)
+
+
+FAIL_WHILE_LISTING = """
+import os, signal, sys, time, recover_fast
+from recover_fast.sessions import catalog
+endless, failure = sys.argv[1:]
+
+def walk(root, skipped):
+    yield from [endless] * 40
+    time.sleep(0.1)  # Some threads are now reading, or waiting for a path.
+    os.kill(os.getpid(), signal.SIGINT) if failure == "KeyboardInterrupt" else 1 / 0
+    time.sleep(60)
+
+catalog.walk = walk
+recover_fast.scan(settings=recover_fast.Settings.load(cache=False))
+"""
+
+
+@pytest.mark.parametrize("failure", ["KeyboardInterrupt", "ZeroDivisionError"])
+@pytest.mark.parametrize("is_reading", [True, False])
+def test_a_failure_while_folders_are_being_listed_stops_a_scan(home, endless, failure, is_reading):
+    path = codex_session(home, new_id(1), "a")
+    if is_reading:
+        path = endless.rename(path.with_suffix(".jsonl.zst"))
+    script = [sys.executable, "-c", FAIL_WHILE_LISTING, path, failure]
+    done = subprocess.run(script, capture_output=True, text=True, timeout=50)
+    assert done.stderr.splitlines()[-1].startswith(failure)
+
+
+def test_files_come_in_order_of_path_however_they_were_found_and_read(home, cli):
+    sample = claude_session(home, 0, chat("a"))
+    for number in range(300):
+        folder = ("a", "a b", "a-b", "a.b", "é", "Z")[number % 6]
+        write(sample.parent.parent / folder / f"{new_id(number)}.jsonl", sample.read_bytes())
+    codex_session(home, new_id(1), "a")
+    for _ in ("read", "remembered"):
+        report = cli.json("scan")
+        paths = [file["path"] for file in report["files"]]
+        assert paths == sorted(paths) == [file.path for file in recover_fast.scan().files]
+        assert report["totals"]["files"] == len(paths) == 302
