@@ -1,12 +1,15 @@
 """Each distinct credential once, with where and when it appeared."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
-from recover_fast.leaks.sources import Source, Sweep
+from recover_fast.clients import ADAPTERS
+from recover_fast.leaks.live import Sweep
+from recover_fast.leaks.sources import Searcher, Source
 from recover_fast.model import Client
+from recover_fast.sessions import archived
 from recover_fast.sessions.filters import Filters
 from recover_fast.system.files import current_stamp
 from recover_fast.system.secrets import Finding, masked
@@ -66,9 +69,9 @@ def find_secrets(
     settings = structs.replace(
         given.without_cache(), on_warning=lambda warning: given.warn(masked(warning))
     )
-    sweep = Sweep(settings, filters.clients)
+    searcher = Searcher(settings)
     by_digest: dict[str, list[tuple[Finding, Sighting]]] = {}
-    for source in sweep.sources():
+    for source in _sources(filters.clients, searcher, settings):
         if filters.keeps(source.session) if source.session else filters.project is None:
             for finding in source.findings:
                 sighting = _sighting(source, finding)
@@ -76,8 +79,20 @@ def find_secrets(
                     by_digest.setdefault(finding.digest, []).append((finding, sighting))
     secrets = sorted(map(_secret, by_digest.values()), key=_recency, reverse=True)
     secrets.sort(key=lambda secret: secret.kind)
-    unread = [Unread(masked(path), masked(why)) for path, why in sorted(sweep.unread.items())]
-    return SecretsReport(not secrets and not unread, secrets, sweep.searched, unread)
+    unread = [Unread(masked(path), masked(why)) for path, why in sorted(searcher.unread.items())]
+    return SecretsReport(not secrets and not unread, secrets, searcher.searched, unread)
+
+
+def _sources(
+    chosen: Collection[Client], searcher: Searcher, settings: Settings
+) -> Iterator[Source]:
+    clients = [client for client in ADAPTERS if not chosen or client in chosen]
+    sweep = Sweep(clients, searcher, settings)
+    yield from sweep.sources()
+    for shelf in archived.shelves(settings):
+        from recover_fast.leaks.archived import archived_sources
+
+        yield from archived_sources(shelf, clients, sweep.searched_paths(), searcher, settings)
 
 
 def _sighting(source: Source, finding: Finding) -> Sighting:

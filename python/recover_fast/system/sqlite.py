@@ -39,9 +39,15 @@ class DatabaseChangedError(OSError):
 class Database(sqlite3.Connection):
     """One snapshot of a database, in which only the allowed tables can be read."""
 
+    known_columns: dict[str, frozenset[str]]
+    """A snapshot's schema cannot change, and readers ask about it for every row."""
+
     def columns(self, table: str) -> frozenset[str]:
         """The columns of an allowed table. None at all if there is no such table."""
-        return frozenset(row[1] for row in self.execute(f'PRAGMA table_info("{table}")'))
+        if table not in self.known_columns:
+            rows = self.execute(f'PRAGMA table_info("{table}")')
+            self.known_columns[table] = frozenset(row[1] for row in rows)
+        return self.known_columns[table]
 
 
 _idle_copy: dict[object, Database] = {}
@@ -219,3 +225,4 @@ def _allow_only(database: Database, tables: Collection[str]) -> None:
         return sqlite3.SQLITE_OK if permitted else sqlite3.SQLITE_DENY
 
     database.set_authorizer(authorize)
+    database.known_columns = {}
