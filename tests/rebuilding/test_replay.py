@@ -1,10 +1,12 @@
 """What makes a file exact, and what takes that away."""
 
 import shutil
+import subprocess
 import uuid
 
 import pytest
 
+from recover_fast import Filters, Settings, rebuild_files
 from tests.rebuilding.agents import Claude, Codex
 from tests.support import jsonl, write
 
@@ -154,38 +156,6 @@ def test_a_read_that_disagrees_shows_an_unrecorded_change(world):
     write(world.project / "a.py", "1\n2\n3\n4\n")
     agent.read("a.py", 1, 2)
     assert "something unrecorded" in world.rebuilt()["a.py"].reason
-
-
-@pytest.mark.parametrize("witness", ["backup", "disk", "git", "sibling", None])
-def test_crlf_is_kept_or_doubted_wherever_anything_shows_it(world, witness):
-    write(world.project / "a.py", "one\r\ntwo\r\n")
-    agent = Claude(world)
-    if witness == "git":
-        world.commit()
-    if witness == "backup":
-        agent.back_up("a.py")
-    if witness == "sibling":
-        agent.write("b.js", "x\r\n")
-    agent.read("a.py")
-    agent.edit("a.py", "two", "2\n3", keeps_original=True)
-    if witness != "disk":
-        (world.project / "a.py").unlink()
-    file = world.rebuilt()["a.py"]
-    assert file.line_ends_assumed == (witness in ("sibling", None))
-    assert file.exact == (witness not in ("git", "sibling"))
-    assert file.line_ends_assumed or file.content == b"one\r\n2\r\n3\r\n"
-
-
-def test_lf_is_not_assumed_for_a_kind_of_file_that_often_has_crlf(world, cli):
-    agent = Claude(world)
-    agent.write("data.csv", "x\r\n")
-    for name, text in (("run.bat", "one\r\n"), ("a.py", "one\n")):
-        write(world.project / name, text)
-        agent.read(name)
-        (world.project / name).unlink()
-    files = world.rebuilt()
-    assert (files["run.bat"].exact, files["a.py"].exact) == (False, True)
-    assert not cli.json("files", "--history", "run.bat", *world.save())["versions"][0]["exact"]
 
 
 @pytest.mark.parametrize(
@@ -385,3 +355,32 @@ def test_a_lost_record_may_have_been_an_edit_but_a_torn_tail_was_not(world, cli,
     options = world.save()
     write(agent.path, jsonl(*agent.records) + tail)
     assert cli.json("files", *options)["files"][0]["exact"] is exact
+
+
+def test_texts_that_wait_on_the_disk_come_back_whole(world, monkeypatch):
+    monkeypatch.setattr("recover_fast.rebuilding.spool._KEPT_IN_MEMORY", 0)
+    monkeypatch.setattr("recover_fast.rebuilding.replay._UNPACKED_FILES", 0)
+    agent = Claude(world)
+    agent.write("a.py", "é\n1\n")
+    agent.write("empty.py", "")
+    agent.edit("a.py", "1", "2")
+    agent.run("cp a.py b.py; echo 3 >> b.py")
+    found = {name: file.content.decode() for name, file in world.rebuilt().items() if file.exact}
+    assert found == {"a.py": "é\n2\n", "b.py": "é\n2\n3\n", "empty.py": ""}
+
+
+def test_a_repository_in_which_git_hangs_is_asked_only_once(world, monkeypatch):
+    write(world.project / "a.py", "one\n")
+    world.commit()
+    world.shell("rm .git/HEAD; mkfifo .git/HEAD")
+    agent = Claude(world)
+    agent.read("a.py")
+    agent.run("echo x >> b.py; echo x >> c.py")
+    (world.project / "a.py").unlink()
+    world.save()
+    config = write(world.home / "c.toml", "[recovery_limits]\ngit_seconds = 1\n")
+    runs, popen = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: runs.append(a) or popen(*a, **k))
+    settings = Settings.load(home=world.home, config=config)
+    found = rebuild_files(Filters(project=world.project), settings=settings)
+    assert (len(runs), found.files[0].content) == (1, b"one\n")

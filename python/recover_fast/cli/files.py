@@ -65,7 +65,7 @@ def files(
     if deleted:
         rebuilt.files = sorted(rebuilt.files + rebuilt.deleted, key=lambda file: file.path)
         rebuilt.deleted = []
-    has_text = any(file.content is not None for file in rebuilt.files)
+    has_text = any(file.size is not None for file in rebuilt.files)
     written = rebuilt.write(output) if output is not None and has_text else None
     views.show_files(rebuilt, written, out, diff=diff)
     if output is not None and (written is None or written.failures):

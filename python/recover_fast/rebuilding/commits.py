@@ -1,4 +1,4 @@
-"""The text that Git holds for a file which a session changed without ever seeing it whole."""
+"""What Git knows: the text of a file that no session saw whole, and the line ends of any."""
 
 import os
 import posixpath
@@ -7,13 +7,28 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
+
 from recover_fast.clients.edits import Checkout
+from recover_fast.rebuilding.marks import Marks
 from recover_fast.rebuilding.project import Project
 from recover_fast.rebuilding.timeline import NEVER
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
     from recover_fast.system.git import Git
+
+_BLOBS_HELD = 200
+_TRUE = ("true", "yes", "on", "1", "")
+
+
+class Stored(Struct, frozen=True, gc=False):
+    marks: Marks = Marks()
+    """Of the file in `HEAD`."""
+    is_converted: bool = False
+    """Git turns its CRLF into LF on the way in."""
+    gets_crlf: bool = False
+    """Git turns its LF into CRLF on the way out."""
 
 
 class Commits:
@@ -22,6 +37,7 @@ class Commits:
         self._settings = settings
         self._checkout = Checkout("HEAD")
         self.checked_out_at = NEVER
+        self.stored: dict[str, Stored] = {}
 
     def note(self, checkout: Checkout, time: datetime) -> None:
         if checkout.commit.isascii() and checkout.commit.isalnum():
@@ -35,12 +51,51 @@ class Commits:
 
     def text(self, path: str) -> str | None:
         name = self._project.relative(path)
-        blob = self.blobs(self._checkout.commit, [name]).get(name) if name else None
+        blob = self._blobs(self._checkout.commit, [name]).get(name) if name else None
         return None if blob is None else blob.decode(errors="surrogateescape")
 
-    def blobs(self, commit: str, names: Sequence[str]) -> dict[str, bytes]:
-        folder = self._project.folder
-        return self._git.blobs(folder, commit, names) if names and os.path.isdir(folder) else {}
+    def look_up(self, wanted: set[str]) -> None:
+        """Add these names to `stored`."""
+        folder, names = self._project.folder, sorted(wanted - self.stored.keys())
+        if not names:
+            return
+        attributes = self._git.attributes(folder, ("text", "eol"), names) if self._is_there else {}
+        for start in range(0, len(names), _BLOBS_HELD):
+            batch = names[start : start + _BLOBS_HELD]
+            blobs = self._blobs("HEAD", batch)
+            for name in batch:
+                conversions = self._conversions(**attributes.get(name, {}))
+                self.stored[name] = Stored(Marks.of(blobs.get(name, b"")), *conversions)
+
+    def _conversions(self, text: str | None = None, eol: str | None = None) -> tuple[bool, bool]:
+        """On the way in and on the way out, by the rules of gitattributes(5)."""
+        if text == "unset":
+            return False, False
+        if eol in ("lf", "crlf"):
+            return True, eol == "crlf"
+        autocrlf = self._config.get("core.autocrlf")
+        if autocrlf in (*_TRUE, "input"):
+            return True, autocrlf != "input"
+        return bool(text), bool(text) and self._config.get("core.eol") == "crlf"
+
+    @cached_property
+    def _config(self) -> dict[str, str]:
+        home, pattern = self._settings.home, r"^core\.(autocrlf|eol)$"
+        own = (
+            os.path.join(home.folder(".config", "XDG_CONFIG_HOME"), "git", "config"),
+            os.path.join(home.path, ".gitconfig"),
+        )
+        found = [self._git.values(home.path, pattern, file) for file in own if os.path.isfile(file)]
+        if self._is_there:
+            found.append(self._git.values(self._project.folder, pattern))
+        return {key: value.lower() for config in found for key, value in config}
+
+    @cached_property
+    def _is_there(self) -> bool:
+        return os.path.isdir(self._project.folder)
+
+    def _blobs(self, commit: str, names: Sequence[str]) -> dict[str, bytes]:
+        return self._git.blobs(self._project.folder, commit, names) if self._is_there else {}
 
     @cached_property
     def _git(self) -> "Git":

@@ -12,7 +12,7 @@ from msgspec import Struct
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session
 from recover_fast.rebuilding import outsiders, results
-from recover_fast.rebuilding.project import Project
+from recover_fast.rebuilding.project import Project, on_disk
 from recover_fast.rebuilding.replay import Observer, Replay, is_near
 from recover_fast.rebuilding.results import RebuiltFile, State
 from recover_fast.rebuilding.timeline import NEVER, Step, timeline
@@ -51,8 +51,8 @@ class Rebuilt(Struct):
             for file in ranked:
                 name = file.path if file.is_whole else file.path + PARTIAL_SUFFIX
                 try:
-                    if file.content is not None:
-                        stage.write(name, [file.content])
+                    if (content := file.content) is not None:
+                        stage.write(name, [content])
                         written.names[file.path] = name
                 except (OSError, ValueError) as error:
                     if getattr(error, "errno", None) not in _BAD_NAME:
@@ -67,7 +67,7 @@ class Rebuilt(Struct):
 
         if not file.is_whole or file.disk in (results.Disk.SAME, results.Disk.UNREADABLE):
             return
-        data = results.on_disk(self.project, file.path)
+        data = on_disk(self.project, file.path)
         old, new = (
             re.findall(r"[^\n]*\n|[^\n]+", (each or b"").decode(errors="replace"))
             for each in (data, file.content)
@@ -145,6 +145,7 @@ def file_history(
             if now != last and (file := results.judged(replay, place, moved_too=True)):
                 last, session = now, step.session
                 if job.is_chosen(step):
+                    results.restore_marks(replay, [file])
                     cause = replay.workspace.cause
                     versions.append(Version(step.time, cause, session.client, session.id, file))
 
@@ -161,7 +162,10 @@ class _Job:
     def __init__(self, filters: Filters | None, at: datetime | None, settings: Settings | None):
         self._settings = settings or Settings.load()
         self._filters = filters = filters or Filters()
-        self.project = Project(filters if filters.project else Filters(project="."))
+        scope = filters if filters.project else Filters(project=".")
+        for warning in scope.warnings:
+            self._settings.warn(warning)
+        self.project = Project(scope)
         self._everything = every_session(self._settings.without_warnings(), vault=True)
         self.near = [each for each in self._everything if is_near(each, self.project)]
         ends = [at and at.astimezone(), filters.until]

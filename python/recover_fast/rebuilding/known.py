@@ -1,11 +1,12 @@
 """What is known of one file."""
 
-import contextlib
 from datetime import datetime
 
 from msgspec import Struct
 
 from recover_fast.model import Session
+from recover_fast.rebuilding.marks import Marks, marks_by_size
+from recover_fast.rebuilding.spool import Spool, Spooled
 from recover_fast.rebuilding.timeline import NEVER
 
 FROM_GIT = "it starts from Git's copy, and nothing shows that it had no uncommitted changes"
@@ -14,7 +15,7 @@ TRIMMED = "the client's record of it leaves out blank space at its ends"
 
 
 class File(Struct, gc=False):
-    held: str | bytes | None = None
+    held: str | bytes | Spooled | None = None
     """Its text, or None if nothing is known of it. A deleted file keeps its last text."""
     doubt: str | None = None
     suspects_seen: int = 0
@@ -26,6 +27,11 @@ class File(Struct, gc=False):
     """Its text lives on under another name in the project."""
     verbatim: bool = True
     """False if it is known only as a client showed it, which hides CRLF."""
+    marks: Marks | None = None
+    """Those of its last version that was known byte for byte, where this one is not."""
+    marks_at_risk: bool = False
+    """A step may have changed its line ends, had they been CRLF."""
+    copied_from: str | None = None
     end_unknown: bool = False
     """Whether it ends in a newline was not shown."""
     open_ended: bool = False
@@ -40,14 +46,36 @@ class File(Struct, gc=False):
 
     @property
     def text(self) -> str | None:
-        return self.held.decode() if isinstance(self.held, bytes) else self.held
+        held = self.held
+        return held if held is None or isinstance(held, str) else bytes(held).decode()
 
     def add_doubt(self, doubt: str | None) -> None:
         if doubt and self.doubt in (None, FROM_GIT):
             self.doubt = doubt
 
-    def pack(self) -> None:
-        """Hold it as UTF-8: a string with one emoji in it takes four bytes a character."""
-        if isinstance(self.held, str):
-            with contextlib.suppress(UnicodeEncodeError):  # It has gaps or stray bytes.
-                self.held = self.held.encode()
+    def own_marks(self) -> Marks | None:
+        if not (held := self.held) or not self.verbatim:
+            return None
+        return Marks.of(held.encode(errors="replace") if isinstance(held, str) else bytes(held))
+
+    def weigh(self, size: int) -> None:
+        """Learn from its size what a client hid when it showed all of it."""
+        if self.verbatim or self.end_unknown or (shown := _encoded(self.text)) is None:
+            return
+        if (marks := marks_by_size(shown, size)) and marks.crlf and marks.lf:
+            self.marks = marks
+        elif marks:
+            self.held, self.verbatim = marks.put_on(shown), True
+
+    def pack(self, spool: Spool) -> None:
+        """Put it by as UTF-8: a string with one emoji in it takes four bytes a character."""
+        if isinstance(self.held, str) and (data := _encoded(self.held)) is not None:
+            self.held = spool.keep(data)
+
+
+def _encoded(text: str | None) -> bytes | None:
+    """None if it has gaps or stray bytes."""
+    try:
+        return None if text is None else text.encode()
+    except UnicodeEncodeError:
+        return None

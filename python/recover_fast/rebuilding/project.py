@@ -7,8 +7,11 @@ from functools import cached_property
 
 from recover_fast.clients.edits import is_windows, resolved
 from recover_fast.sessions.filters import Filters
+from recover_fast.system.files import read_regular
+from recover_fast.system.limits import MIB
 
 _LONGEST_PATH = 4_096
+_LARGEST_ON_DISK = 64 * MIB
 
 
 class Project:
@@ -63,6 +66,14 @@ class Project:
             if folder.startswith("/") or is_windows(folder):
                 endings.append(rf"(?:{parent}|\.\.|~|HOME)[/\\]{name}(?:[^a-z0-9_.-]|$)")
         return "|".join(dict.fromkeys(endings))
+
+
+def on_disk(folder: str, name: str) -> bytes | None:
+    """None if there is no such file. Raises OSError or ValueError if it cannot be read."""
+    try:
+        return read_regular(os.path.join(folder, name), _LARGEST_ON_DISK).data
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
 def _escaped(text: str) -> str:

@@ -14,6 +14,7 @@ from recover_fast.rebuilding.known import FROM_GIT, TRIMMED, File
 from recover_fast.rebuilding.project import Project
 from recover_fast.rebuilding.scripts import quoted
 from recover_fast.rebuilding.shell import replay_command
+from recover_fast.rebuilding.spool import Spool
 from recover_fast.rebuilding.timeline import Step
 from recover_fast.rebuilding.workspace import Workspace
 from recover_fast.system.settings import Settings
@@ -29,6 +30,7 @@ class Replay:
         self.project = project
         self.commits = Commits(project, settings)
         self.workspace = Workspace(self._committed)
+        self.spool = Spool()
         self._changes = Changes(self.workspace, project)
         self._known_ids = known_ids
         self._running: dict[int, list[tuple[Step, Run | Touch]]] = {}
@@ -47,7 +49,7 @@ class Replay:
             unpacked |= files.visited
             files.visited.clear()
             while len(unpacked) > _UNPACKED_FILES:
-                files.files[unpacked.pop()].pack()
+                files.files[unpacked.pop()].pack(self.spool)
         for key in list(self._running):
             self._end_background(key, self.workspace.step.time)
 

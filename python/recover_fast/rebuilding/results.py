@@ -10,22 +10,18 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from recover_fast.clients.edits import names
 from recover_fast.model import Client
 from recover_fast.rebuilding.known import FROM_GIT, File
+from recover_fast.rebuilding.line_ends import LineEnds
+from recover_fast.rebuilding.project import on_disk
 from recover_fast.rebuilding.replay import Replay
-from recover_fast.rebuilding.texts import BOM, GAP
+from recover_fast.rebuilding.spool import Spooled
+from recover_fast.rebuilding.texts import GAP
 from recover_fast.rebuilding.timeline import NEVER
-from recover_fast.system.files import read_regular
-from recover_fast.system.limits import MIB
 
-_LARGEST_ON_DISK = 64 * MIB
 _GAPS = re.compile(f"{GAP}(?:\n{GAP})*")
 _RANGES_NAMED = 4
 _LINKED = "it is, or is behind, a link, so it can be changed under another name"
-_HIDDEN = "it is known only as a client showed it, and may have had CRLF or a byte order mark"
-_WINDOWS_DRIVE = re.compile(r"[A-Za-z]:/|/(?:mnt|cygdrive)/[a-z]/")
-_OFTEN_CRLF = names(".bat .cmd .csproj .csv .eml .ics .ps1 .reg .sln .vb .vbs .vcxproj")
 
 
 class State(StrEnum):
@@ -55,15 +51,23 @@ class RebuiltFile(Struct, gc=False):
     """When its text last changed, or was first seen."""
     client: Client
     session_id: str
-    content: bytes | None
-    """Where lines are missing, one line says so."""
+    held: bytes | Spooled | None
     is_whole: bool
     line_ends_assumed: bool
-    """It is known only as a client showed it, and no other copy says that it has LF and no BOM."""
+    """It is known only as a client showed it, and no other version of it shows its line ends."""
     disk: Disk = Disk.MISSING
     lines_added: int = 0
     lines_removed: int = 0
     """Counted from the file on the disk to this one, where they differ."""
+
+    @property
+    def content(self) -> bytes | None:
+        """Where lines are missing, one line says so."""
+        return None if self.held is None else bytes(self.held)
+
+    @property
+    def size(self) -> int | None:
+        return None if self.held is None else len(self.held)
 
     @property
     def exact(self) -> bool:
@@ -74,8 +78,8 @@ def judged(replay: Replay, path: str, *, moved_too: bool = False) -> RebuiltFile
     """What the transcripts alone say. None for what is not, or no longer, the project's."""
     files = replay.workspace
     file, name = files.files[path], replay.project.relative(path)
-    file.pack()  # The result then shares its bytes.
     text = file.text
+    file.pack(replay.spool)  # The result then shares its bytes.
     if not name or not file.session or file.moved > moved_too or (file.gone and text is None):
         return None
     if ".git" in name.lower().split("/") or (text is None and path in files.folders):
@@ -92,25 +96,18 @@ def judged(replay: Replay, path: str, *, moved_too: bool = False) -> RebuiltFile
         state, reason = State.PARTIAL, reason or _missing(text, file)
     else:
         reason = reason or ("no read shows if it ends in a newline" if file.end_unknown else None)
-        # There, even Git's LF says nothing of the working file.
-        is_crlf_usual = _WINDOWS_DRIVE.match(path) or _extension(name) in _OFTEN_CRLF
-        reason = reason or (_HIDDEN if is_crlf_usual and not file.verbatim else None)
         state = State.DOUBTFUL if reason else State.EXACT
     if text is not None and not is_whole:
         text = _GAPS.sub("[recover-fast: lines are missing here]", text)
-    content = file.held if isinstance(file.held, bytes) else None
-    if content is None and text is not None:
-        content = text.encode(errors="surrogateescape")
+    held = file.held
+    if isinstance(held, str):  # It has gaps or stray bytes.
+        held = replay.spool.keep((text or "").encode(errors="surrogateescape"))
     time = None if file.time is NEVER else file.time
     session = file.session
     assumed = not file.verbatim
     return RebuiltFile(
-        name, state, reason, time, session.client, session.id, content, is_whole, assumed
+        name, state, reason, time, session.client, session.id, held, is_whole, assumed
     )
-
-
-def _extension(name: str) -> str:
-    return os.path.splitext(name)[1].lower()
 
 
 def _missing(text: str, file: File) -> str:
@@ -129,18 +126,11 @@ def _missing(text: str, file: File) -> str:
     return f"lines {', '.join(named)}{others} were never seen"
 
 
-def on_disk(folder: str, name: str) -> bytes | None:
-    """None if there is no such file. Raises OSError or ValueError if it cannot be read."""
-    try:
-        return read_regular(os.path.join(folder, name), _LARGEST_ON_DISK).data
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
 def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
     """Say how each file differs from the disk, and doubt what the disk or Git speaks against."""
     folder = replay.project.folder
     linked = _Links(folder)
+    restore_marks(replay, rebuilt)
     for each in rebuilt:
         try:
             data = on_disk(folder, each.path)
@@ -150,11 +140,9 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
         else:
             linked.note(each.path, is_link=False)
         if data is not None:
-            _restore_marks(each, data)
             _set_against(each, data)
             if each.disk is Disk.SAME and _is_settled_by_disk(replay, each):
                 each.state, each.reason = State.EXACT, None
-    _check_line_ends(replay, rebuilt)
     spellings = Counter(each.path.casefold() for each in rebuilt)
     for each in rebuilt:
         if each.path in linked.names:
@@ -165,21 +153,22 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
 
 def _is_settled_by_disk(replay: Replay, file: RebuiltFile) -> bool:
     """Git's own text on the disk proves nothing: it is what a bad checkout leaves."""
-    if file.reason == FROM_GIT and file.state is State.DOUBTFUL:
-        path = posixpath.join(replay.project.root, file.path)
-        return replay.workspace.files[path].text != replay.commits.text(path)
-    return file.reason == _HIDDEN
+    if file.reason != FROM_GIT or file.state is not State.DOUBTFUL:
+        return False
+    path = posixpath.join(replay.project.root, file.path)
+    return replay.workspace.files[path].text != replay.commits.text(path)
 
 
-def _check_line_ends(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
-    """LF is assumed only if neither Git nor the project's other files suggest CRLF."""
-    unchecked = {each.path: each for each in rebuilt if each.exact and each.line_ends_assumed}
-    for name, blob in replay.commits.blobs("HEAD", list(unchecked)).items():
-        _restore_marks(unchecked.pop(name), blob)
-    witnesses = (each.content for each in rebuilt if _extension(each.path) not in _OFTEN_CRLF)
-    if unchecked and any(b"\r\n" in (content or b"") for content in witnesses):
-        for each in unchecked.values():
-            _demote(each, _HIDDEN)
+def restore_marks(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
+    shown = {each.path: each for each in rebuilt if each.line_ends_assumed}
+    texts = {name: each.held for name, each in shown.items() if each.held is not None}
+    for name, verdict in LineEnds(replay).judge(texts):
+        file = shown[name]
+        file.line_ends_assumed = verdict.is_assumed
+        if len(verdict.content) != file.size:  # Marks only ever add bytes.
+            file.held = replay.spool.keep(verdict.content)
+        if verdict.doubt:
+            _demote(file, verdict.doubt)
 
 
 class _Links:
@@ -202,25 +191,11 @@ class _Links:
         return self._is_behind_link[folder]
 
 
-def _restore_marks(file: RebuiltFile, other: bytes) -> None:
-    """Give a text that was only shown the line ends and mark of another version of the file."""
-    content, mark = file.content, BOM.encode()
-    if content is None or not file.line_ends_assumed:
-        return
-    file.line_ends_assumed = b"\n" not in other
-    if b"\r\n" in other and b"\r\n" not in content:
-        content = content.replace(b"\n", b"\r\n")
-    if other.startswith(mark) and not content.startswith(mark):
-        content = mark + content
-    if content != file.content:
-        file.content = content
-        _demote(file, _HIDDEN)
-
-
 def _set_against(file: RebuiltFile, data: bytes) -> None:
-    file.disk = Disk.SAME if data == file.content else Disk.DIFFERS
-    if file.disk is Disk.DIFFERS and file.content is not None and file.is_whole:
-        ours, theirs = (Counter(each.splitlines(keepends=True)) for each in (file.content, data))
+    content = file.content
+    file.disk = Disk.SAME if data == content else Disk.DIFFERS
+    if file.disk is Disk.DIFFERS and content is not None and file.is_whole:
+        ours, theirs = (Counter(each.splitlines(keepends=True)) for each in (content, data))
         file.lines_added, file.lines_removed = (ours - theirs).total(), (theirs - ours).total()
 
 

@@ -81,6 +81,13 @@ def does_nothing_if_it_fails(commands: list[Command], output: str) -> bool:
     return len(operands) == count and set(flags) <= {"f"} and not writes
 
 
+def sole_printer(commands: list[Command]) -> list[str] | None:
+    """The words of the one command that all of the output comes from."""
+    *before, last = commands or [Command()]
+    is_alone = all(each.words[:1] == ["cd"] for each in before) and last.joiner in (";", "&&")
+    return literal(last.words) if is_alone and not last.redirects else None
+
+
 def is_git_move(command: Command) -> bool:
     return command.words[:2] == ["git", "mv"]
 

@@ -9,6 +9,7 @@ from recover_fast.clients.patches import patch_operations
 from recover_fast.rebuilding import programs, scripts
 from recover_fast.rebuilding.changes import Changes
 from recover_fast.rebuilding.known import File
+from recover_fast.rebuilding.sizes import printed_sizes
 from recover_fast.rebuilding.syntax import Command, Glob, UnreadableError, Word, parse
 from recover_fast.rebuilding.texts import LONGEST_TEXT, TOO_LONG
 
@@ -72,6 +73,7 @@ class _Script:
             )
             if isinstance(program, str) and not is_followed:
                 self._other(program, arguments)
+                self._note_sizes(commands)
                 return
         if run.outcome is Outcome.FAILED and scripts.does_nothing_if_it_fails(commands, run.output):
             return
@@ -81,6 +83,8 @@ class _Script:
         self._in_order(commands, went_well=went_well)
         if went_well and (run.verbatim or run.trimmed):
             self._note_what_was_shown(commands)
+        if went_well:
+            self._note_sizes(commands)
 
     def _in_order(self, commands: list[Command], *, went_well: bool) -> None:
         """A command is sure if it must have run, and the exit code or its silence shows success."""
@@ -273,11 +277,15 @@ class _Script:
         if program in _CHANGE_THE_SHELL:
             self._cwd, self._may_have_left = None, True
 
+    def _note_sizes(self, commands: list[Command]) -> None:
+        if self._run.outcome is Outcome.DONE and (words := scripts.sole_printer(commands)):
+            for name, size in printed_sizes(words, self._run.output).items():
+                if path := self._path(name):
+                    self._files.see_size(path, size)
+
     def _note_what_was_shown(self, commands: list[Command]) -> None:
-        *before, last = commands or [Command()]
-        is_alone = all(each.words[:1] == ["cd"] for each in before) and last.joiner in (";", "&&")
-        words = scripts.literal(last.words)
-        if not words or not is_alone or last.redirects or not (path := self._path(words[-1])):
+        words = scripts.sole_printer(commands)
+        if not words or not (path := self._path(words[-1])):
             return
         output = self._run.output
         is_whole = words[:-1] == ["cat"] and not words[-1].startswith("-")

@@ -56,6 +56,8 @@ class Workspace:
         self._suspects: list[_Suspect] = []
         self._doubts_only = False
         self._disturbances = 0
+        self._sizes: dict[str, int] = {}
+        """Those that commands have printed, of files that nothing may have changed since."""
 
     @contextlib.contextmanager
     def doubts_only(self) -> Iterator[None]:
@@ -119,7 +121,7 @@ class Workspace:
             doubt = f"{self.cause} took text from a link"
         file.used_by, file.used_until = self.step.session, max(file.used_until, self.step.until)
         file.copied_until = file.used_until
-        return structs.replace(file, doubt=doubt)
+        return structs.replace(file, doubt=doubt, copied_from=file.copied_from or path)
 
     def write(self, path: str, content: File) -> None:
         """Replace a file whole. With no text in `content`, its old text is kept, in doubt."""
@@ -134,6 +136,10 @@ class Workspace:
             return
         at_once = file.doubt is _AT_ONCE and file.changed_until == self.step.until
         self._settle(file, content)
+        file.copied_from, file.marks = content.copied_from, content.marks or file.marks
+        file.marks_at_risk = not content.verbatim and (
+            content.marks_at_risk or not content.copied_from
+        )
         file.add_doubt(_AT_ONCE if at_once else None)
         self._credit(file)
 
@@ -164,6 +170,7 @@ class Workspace:
         else:
             file.held = old + added
         file.verbatim &= content.verbatim
+        file.marks_at_risk = True
         file.add_doubt(content.doubt)
         if file.end_unknown or file.open_ended or content.end_unknown or content.open_ended:
             file.add_doubt(f"{self.cause} joined text whose end was never seen")
@@ -184,6 +191,7 @@ class Workspace:
                 text = text.removesuffix("\n") + f"\n{GAP}"
             file.held = text
             file.end_unknown &= not result.shows_end
+            file.marks_at_risk |= not (isinstance(edit, Replace) and edit.keeps_crlf)
             file.add_doubt(result.doubt)
             file.add_doubt(_UNDECODED if texts.has_stray_bytes(text) else None)
             if isinstance(edit, Replace) and edit.everywhere and GAP in text:
@@ -245,6 +253,18 @@ class Workspace:
         self._settle(file, File(known if is_same else text, doubt, verbatim=verbatim))
         if not is_same:
             self._credit(file)
+        self._weigh(path)
+
+    def see_size(self, path: str, size: int) -> None:
+        file = self.files.get(path)
+        if file is None or self.step.start >= file.changed_until:
+            self._sizes[path] = size
+            self._weigh(path)
+
+    def _weigh(self, path: str) -> None:
+        file = self.files.get(path)
+        if path in self._sizes and file and not (file.gone or self.doubt_about(file)):
+            file.weigh(self._sizes[path])
 
     def see_trimmed(self, path: str, text: str) -> None:
         """A whole file but for its ends. It can correct what is known, and never confirms it."""
@@ -295,6 +315,7 @@ class Workspace:
     def _disturb(self) -> None:
         self.disturbed_at = max(self.disturbed_at, self.step.until)
         self._disturbances += 1
+        self._sizes.clear()
 
     def _has_text(self, path: str) -> bool:
         file = self.files.get(path)
@@ -325,6 +346,7 @@ class Workspace:
 
     def _change(self, path: str) -> File:
         file, step = self._file(path), self.step
+        self._sizes.pop(path, None)
         if self._overlaps(file, file.copied_until):
             self.touch_all()  # The copy, wherever it is now, may have either text.
         if self._overlaps(file, file.used_until):
@@ -354,6 +376,12 @@ class Workspace:
         return side_by_side and until != step.until
 
     def _settle(self, file: File, content: File) -> None:
+        if content.verbatim:
+            file.marks, file.marks_at_risk, file.copied_from = None, False, None
+        else:
+            file.marks = file.own_marks() or file.marks
+            # If other text was known, something unrecorded has changed it.
+            file.marks_at_risk |= file.held is not None or bool(self.doubt_about(file))
         file.held, file.verbatim = content.held, content.verbatim
         file.end_unknown, file.open_ended = content.end_unknown, content.open_ended
         file.gone, file.moved = None, False

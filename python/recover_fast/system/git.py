@@ -20,7 +20,7 @@ Config = Sequence[tuple[str, str]]
 
 OWN_SECTION = "recover-fast"
 
-_QUESTIONS = frozenset({"rev-parse", "config", "status", "worktree", "cat-file"})
+_QUESTIONS = frozenset({"rev-parse", "config", "status", "worktree", "cat-file", "check-attr"})
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",
     "GIT_ATTR_NOSYSTEM": "1",
@@ -87,6 +87,8 @@ class Git:
     def __init__(self, limits: RecoveryLimits) -> None:
         self._limits = limits
         self._program = git_program()
+        self._stalled: set[str] = set()
+        """Where Git hangs, as on a FIFO in `.git`. Each further question would wait as long."""
 
     def locate(self, folder: str) -> Location | None:
         options = ("--show-toplevel", "--git-common-dir", "--git-dir")
@@ -111,10 +113,27 @@ class Git:
 
     def config(self, folder: str) -> Config | None:
         output = self._ask(folder, "config", "--null", "--list", "--includes")
-        if output is None:
-            return None
-        entries = (os.fsdecode(entry).partition("\n") for entry in output.split(b"\0")[:-1])
-        return [(key, value) for key, _, value in entries]
+        return None if output is None else _entries(output)
+
+    def values(self, folder: str, keys: str, file: str | None = None) -> Config:
+        """The entries whose keys match a regular expression, in `file` or the repository's."""
+        source = ("--file", file) if file else ()
+        question = ("config", *source, "--null", "--includes", "--get-regexp", keys)
+        return _entries(self._ask(folder, *question) or b"")
+
+    def attributes(
+        self, folder: str, wanted: Sequence[str], names: Sequence[str]
+    ) -> dict[str, dict[str, str]]:
+        """For files named relative to `folder`, those of the attributes that are specified."""
+        found: dict[str, dict[str, str]] = {}
+        for batch in _batches([name for name in names if name.isprintable()]):
+            asked = b"".join(os.fsencode(f"{name}\0") for name in batch)
+            output = self._ask(folder, "check-attr", "-z", "--stdin", *wanted, given=asked)
+            fields = iter(os.fsdecode(output or b"").split("\0"))
+            for name, attribute, value in zip(fields, fields, fields, strict=False):
+                if value != "unspecified":
+                    found.setdefault(name, {})[attribute] = value
+        return found
 
     def changes(self, folder: str, config: Config) -> Changes | None:
         """The status of the working tree at `folder`, with the filters in its `config` off."""
@@ -207,7 +226,7 @@ class Git:
     def _run(
         self, folder: str, arguments: Sequence[str], overrides: Config, given: bytes = b""
     ) -> bytes | None:
-        if self._program is None:
+        if self._program is None or folder in self._stalled:
             return None
         deadline = time.monotonic() + self._limits.git_seconds
         try:
@@ -230,6 +249,13 @@ class Git:
                     process.kill()
         except (OSError, subprocess.TimeoutExpired):
             return None
+        finally:
+            if time.monotonic() >= deadline and "status" not in arguments:  # That may be just slow.
+                self._stalled.add(folder)
+
+
+def _entries(output: bytes) -> Config:
+    return [os.fsdecode(entry).partition("\n")[::2] for entry in output.split(b"\0")[:-1]]
 
 
 def _batches(names: Sequence[str]) -> Iterator[list[str]]:

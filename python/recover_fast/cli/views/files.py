@@ -116,7 +116,7 @@ def _row(file: RebuiltFile) -> dict[str, Any]:
         "time": file.time,
         "client": file.client,
         "session_id": file.session_id,
-        "bytes": None if file.content is None else len(file.content),
+        "bytes": file.size,
     }
 
 
@@ -193,7 +193,7 @@ def _instant(time: datetime) -> str:
 
 
 def _size(file: RebuiltFile) -> str:
-    return "" if file.content is None else size(len(file.content))
+    return "" if file.size is None else size(file.size)
 
 
 def _disk(file: RebuiltFile) -> str:

@@ -33,6 +33,7 @@ from recover_fast.system.writer.primitives import (
     sync,
     sync_parents,
     sync_path,
+    sync_paths,
     write_new,
 )
 from recover_fast.system.writer.publishing import (
@@ -42,7 +43,12 @@ from recover_fast.system.writer.publishing import (
     staged_folder,
     unused_name,
 )
-from recover_fast.system.writer.temporary import Scratch, scratch_copies, temporary_folder
+from recover_fast.system.writer.temporary import (
+    Scratch,
+    nameless_file,
+    scratch_copies,
+    temporary_folder,
+)
 
 __all__ = [
     "FILE_MODE",
@@ -59,6 +65,7 @@ __all__ = [
     "make_folder",
     "make_folders",
     "make_private_folder",
+    "nameless_file",
     "new_path",
     "open_at_end",
     "own_stage",
@@ -78,6 +85,7 @@ __all__ = [
     "sync",
     "sync_parents",
     "sync_path",
+    "sync_paths",
     "take_away",
     "temporary_folder",
     "unused_name",

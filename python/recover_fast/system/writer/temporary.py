@@ -25,6 +25,15 @@ def temporary_folder(prefix: str) -> str:
     return path
 
 
+@uninterrupted()
+def nameless_file() -> int:
+    """The descriptor of a private file that is gone once that is closed, even by a kill."""
+    import tempfile
+
+    with tempfile.TemporaryFile(prefix="recover-fast-") as file:
+        return os.dup(file.fileno())
+
+
 @contextlib.contextmanager
 def scratch_copies(paths: Sequence[str]) -> Iterator[str]:
     """A private temporary folder with a copy of each file, deleted when the block ends."""
