@@ -190,3 +190,13 @@ def test_new_bytes_that_do_not_read_back_replace_nothing(root):
     with pytest.raises(RecoverFastError, match="does not read back"):
         world.apply(plan)
     assert world.state(root) == before
+
+
+@pytest.mark.parametrize("settling", [(), ("undo", "--list")])
+def test_a_half_made_change_is_told_of_until_it_is_settled(home, root, cli, settling):
+    assert is_killed("commit", home, act, root, False)
+    for reading in ("list", "scan"):
+        assert "interrupted halfway" in cli.run(reading).stderr
+    told = cli.run(*settling).stderr
+    assert ("as it was before" in told, "halfway" in told) == (True, False)
+    assert "interrupted" not in cli.run("list").stderr

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import recover_fast
+from recover_fast.sessions import changes
 from tests.mending.generated import CLAUDE_NAME, CODEX_NAME, SESSION, ClaudeSession, codex_session
 from tests.mending.samples import codes, contents, id_of, idle, place, records_in
 from tests.support import copy_sample, jsonl, needs_samples, unchanged, write
@@ -357,3 +358,14 @@ def test_a_corrupt_index_stops_nothing(home):
     write(home / ".codex/state_5.sqlite", b"junk" * 500)
     assert finding("unreadable-database")
     assert recover_fast.repair(everything=True, apply=True).applied
+
+
+def test_a_session_in_use_can_be_copied_unless_it_grows_meanwhile(home, project, monkeypatch):
+    original = claude(home, project)
+    with original.open("ab", buffering=0) as client:
+        assert recover_fast.repair(SESSION, copy=True).sessions[0].outcome == "repaired"
+        apply = changes.apply
+        monkeypatch.setattr(changes, "apply", lambda *a: client.write(b"{}\n") and apply(*a))
+        with pytest.raises(recover_fast.RecoverFastError, match="changed after it was read"):
+            recover_fast.repair(SESSION, copy=True)
+    assert len(list(original.parent.iterdir())) == 2

@@ -1,6 +1,7 @@
 """Options that commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -58,9 +59,25 @@ def with_settings(command: Command) -> Command:
             progress=out.progress_reporter(),
             on_warning=out.warning,
         )
-        command(out=out, settings=settings, **options)
+        try:
+            command(out=out, settings=settings, **options)
+        finally:
+            _warn_of_half_made_change(out)  # Last, since some commands put it right.
 
     return run
+
+
+def _warn_of_half_made_change(out: Output) -> None:
+    from recover_fast.system.home import HALF_MADE_CHANGE, state_path
+
+    if os.path.exists(state_path(*HALF_MADE_CHANGE)):
+        from recover_fast.system.journal.entries import Journal
+
+        if not Journal().is_in_use():
+            out.warning(
+                "An earlier change was interrupted halfway, so some sessions may be missing or"
+                " mixed. Run `recover-fast check` to take it back."
+            )
 
 
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the cache.")

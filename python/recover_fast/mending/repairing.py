@@ -22,6 +22,7 @@ from recover_fast.sessions.filters import Filters
 from recover_fast.system.editing import require_whole
 from recover_fast.system.files import StrPath
 from recover_fast.system.journal import Plan, Shown
+from recover_fast.system.journal.preparing import require_stamp
 from recover_fast.system.settings import Settings
 from recover_fast.system.spelling import real_folder
 
@@ -200,7 +201,8 @@ class _Surgery:
             if (content := self._treat(plan, mender, t, session, destination))
         }
         if plan or rewrites:
-            self._refuse_if_used(session, rewrites)
+            if not self._wishes.copy:
+                self._refuse_if_used(session, rewrites)
             self.plan.extend(plan)
             self._rewrites[session.client] |= rewrites
             result.outcome, result.path = Outcome.PLANNED, destination.path
@@ -236,7 +238,10 @@ class _Surgery:
             if not (name.startswith(SET_ASIDE) and os.path.lexists(os.path.join(folder, name))):
                 plan.create(os.path.join(folder, name), [data].copy)
         if copy:
-            plan.create(destination.path, treatment.mended)
+            # Its client may be running, and the edits fit only the records that were diagnosed.
+            plan.create(
+                destination.path, treatment.mended, check=lambda _: require_stamp(path, stamp)
+            )
         elif treatment.changes_bytes:
             return stamp, treatment.mended()
         else:

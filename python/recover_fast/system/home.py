@@ -22,6 +22,9 @@ _STATES = {
     "win32": ("LOCALAPPDATA", "AppData/Local"),
 }
 
+HALF_MADE_CHANGE = ("journal", "applying.json")
+"""There while a change renames its files. Every run looks, without importing the journal."""
+
 
 class Home(Struct, frozen=True):
     """A home folder, with the environment variables that move things out of it."""

@@ -140,6 +140,14 @@ class Journal:
                 raise OSError(errno.EACCES, "Not a folder that can be written", self._changes)
             yield
 
+    def is_in_use(self) -> bool:
+        """Whether another run is making a change at this moment."""
+        try:
+            with self.locked(wait=False):
+                return False
+        except (OSError, RecoverFastError) as error:
+            return isinstance(error, BlockingIOError)
+
     def phase(self) -> Phase | None:
         return next((p for p in reversed(Phase) if os.path.exists(self._entry(p))), None)
 
