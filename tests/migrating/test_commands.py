@@ -14,7 +14,8 @@ import pytest
 from recover_fast import RecoverFastError, migrate
 from recover_fast.clients.claude_code import writer as claude_writer
 from recover_fast.clients.codex import writer as codex_writer
-from recover_fast.migrating.versions import TESTED
+from recover_fast.clients.writing import target_class
+from recover_fast.migrating.targets import TARGETS
 from tests.migrating.sessions import (
     CLAUDE_ID,
     assistant,
@@ -26,6 +27,8 @@ from tests.migrating.sessions import (
     user,
 )
 from tests.support import COMMAND, PROJECT, unchanged, write
+
+TESTED = {client: target_class(client).tested_version for client in TARGETS}
 
 
 @pytest.fixture

@@ -14,8 +14,6 @@ from recover_fast.sessions.vault.records import Summary
 from recover_fast.system.files import Skipped, SkipReason, current_stamp
 from recover_fast.system.settings import Settings
 
-_WITH_HISTORIES = (Client.CLAUDE_CODE, Client.CODEX, Client.GEMINI_CLI)
-"""They can have something to keep when they have no session."""
 _PASSED_OVER = {
     SkipReason.SYMLINK: "is a symbolic link, which is not followed",
     SkipReason.SPECIAL_FILE: "is not a regular file",
@@ -39,7 +37,7 @@ class Sources:
         for transcript in catalog.describe(found, settings):
             by_client.setdefault(transcript.client, []).append(transcript)
         for client in self.clients:
-            if client in by_client or client in _WITH_HISTORIES:
+            if client in by_client or ADAPTERS[client].has_prompt_history:
                 keeper = self.keepers[client] = keeper_for(client, settings, self.places)
                 self._add(client, keeper, by_client.get(client, []), found.strays)
         uses = Counter(path for parcel in self.parcels for path in parcel.files)

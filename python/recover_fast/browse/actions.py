@@ -17,7 +17,7 @@ from recover_fast.browse.listing import Mark
 from recover_fast.cli.views import handing, launching
 from recover_fast.cli.views.mend import show_repair
 from recover_fast.cli.views.migrate import open_migration, show_migration
-from recover_fast.clients.resuming import PROGRAMS
+from recover_fast.clients.resuming import programs
 from recover_fast.continuity import compacting, curating, handing_off, resuming, setting_up
 from recover_fast.continuity.grouping import Placed
 from recover_fast.continuity.originals import Disclosure
@@ -55,7 +55,7 @@ class Actions:
 
     async def new(self) -> None:
         own = self._session.client
-        clients = sorted(PROGRAMS, key=lambda client: client is not own)
+        clients = sorted(programs(), key=lambda client: client is not own)
         if client := await self._client("Start a new session in which client?", clients):
             command = resuming.new_session_command(client, self._root())
             launching.show_command(command, sheet := self._sheet())
@@ -63,7 +63,7 @@ class Actions:
 
     async def hand_off(self) -> None:
         own = self._session.client
-        clients = sorted(PROGRAMS, key=lambda client: client is own)
+        clients = sorted(programs(), key=lambda client: client is own)
         if not (client := await self._client("Hand it off to which client?", clients)):
             return
         loop = asyncio.get_running_loop()
@@ -229,4 +229,4 @@ class Actions:
 
 
 def _is_installed(client: Client) -> bool:
-    return shutil.which(PROGRAMS[client], path=trusted_path()) is not None
+    return shutil.which(programs()[client].name, path=trusted_path()) is not None

@@ -79,7 +79,7 @@ def handoff(
     """
     from recover_fast.cli.values import parse_client
     from recover_fast.cli.views import handing, launching
-    from recover_fast.clients.resuming import PROGRAMS
+    from recover_fast.clients.resuming import programs
     from recover_fast.continuity import handing_off, resuming
 
     launching.check_options(out, launch=launch)
@@ -89,7 +89,7 @@ def handoff(
     consent = handing.consent(out, yes=yes)
     done = handing_off.handoff(reference, folder, redact=redact, consent=consent, settings=settings)
     command = None
-    if target and target in PROGRAMS:
+    if target and target in programs():
         command = resuming.new_session_command(target, done.manifest.project_root, done.prompt)
     handing.show_handoff(done, command, out)
     if launch and command:

@@ -32,5 +32,5 @@ ADAPTERS: dict[Client, Adapter] = {
 def client_named(name: str) -> Client | None:
     """The client that a person means by `name`."""
     name = name.strip().lower().replace("_", "-")
-    aliases = {"claude": Client.CLAUDE_CODE, "gemini": Client.GEMINI_CLI}
-    return aliases.get(name) or next((client for client in Client if client == name), None)
+    named = (client for client, adapter in ADAPTERS.items() if name in (client, *adapter.aliases))
+    return next(named, None)

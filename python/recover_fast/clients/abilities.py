@@ -14,14 +14,17 @@ from recover_fast.model import Client
 class Ability(Enum):
     """A name, and the module of a client's package that defines it.
 
-    The module of the same name beside this one has its type, its default and its typed look-up.
+    Its type, default and typed look-up are in the module of that name beside this one; those of a
+    `TARGET` are in `writing`.
     """
 
     DIALECT = "edits"
     EXAMINER = "evidence"
     KEEPER = "keeping"
     MENDER = "mender"
+    PROGRAM = "resuming"
     REMNANT_FINDER = "remains"
+    TARGET = "writer"
     REWRITER = "rewriting"
     WEIGHER = "slimming"
 

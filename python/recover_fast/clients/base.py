@@ -1,8 +1,11 @@
 """What a client module provides."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct
 
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folds import Facts
@@ -19,14 +22,59 @@ F = TypeVar("F", bound=Facts)
 TITLE_CHARACTERS = 200
 
 
+class Variable(Struct, frozen=True):
+    """An environment variable that says where some of a client's sessions are."""
+
+    name: str
+    place: str | None = None
+    """The folder that it moves, by its usual path in the home."""
+    inside: str = ""
+    """Where that then is, within the folder that the variable names."""
+
+
+class ConfigKey(Struct, frozen=True):
+    """A key of the config's `[paths]`."""
+
+    name: str
+    place: str
+    """What it moves, by its usual path in the home."""
+    replaces: str | None = None
+    """How the roots end that it takes the place of."""
+    roots_beside: tuple[str, ...] = ()
+    moves_parent: bool = False
+    """The client's side files went along, if the folder has kept its name."""
+    database: str | None = None
+    """A file within `place` that the key may name instead."""
+
+
 class Adapter(ABC):
     """Knows one client's files. Every run imports it, so it imports its reader only when asked."""
 
     client: Client
+    aliases: tuple[str, ...] = ()
+    """What else a person may call it."""
+    variables: tuple[Variable, ...] = ()
+    """Of two that move the same place, the later wins."""
+    config_keys: tuple[ConfigKey, ...] = ()
+    often_linked: tuple[str, ...] = ()
+    """Other places in the home that people move to another disk, leaving a link."""
+    has_prompt_history = False
+    """It has something worth archiving even when no session is left."""
+    summaries_omit_last_turn = False
+    """It goes on sending its latest turns after a summary, and its reader cannot say how many."""
 
     @abstractmethod
     def roots(self, home: Home) -> list[str]:
         """The folders and files in which the client keeps conversations. They need not exist."""
+
+    def configured_roots(self, settings: Settings) -> list[str]:
+        """`roots`, with the config's paths in place of the usual ones."""
+        usual, moved = self.roots(settings.home), list[str]()
+        for key in self.config_keys:
+            if key.replaces and (path := settings.client_paths.get(key.name)):
+                usual = [root for root in usual if not root.endswith(key.replaces)]
+                moved += (path, *(os.path.normpath(f"{path}/../{n}") for n in key.roots_beside))
+        return usual + moved
 
     @abstractmethod
     def claims(self, path: str) -> bool:

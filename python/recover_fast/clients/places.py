@@ -4,47 +4,26 @@ import os
 from functools import cached_property
 
 from recover_fast.clients import ADAPTERS
-from recover_fast.clients.cline import EXTENSION
+from recover_fast.clients.base import Variable
+from recover_fast.model import Client
 from recover_fast.system.settings import Settings
 
 ELSEWHERE = "recover-fast-elsewhere"
 """Stands for the root of the disk, for a file outside the home and every client's folder."""
 
-CONFIGURABLE = {
-    "claude_projects": ".claude/projects",
-    "claude_sessions": ".claude/sessions",
-    "claude_history": ".claude/history.jsonl",
-    "codex_sessions": ".codex/sessions",
-    "cursor_projects": ".cursor/projects",
-    "cursor_db": ".config/Cursor/User",
-    "cline_tasks": f".config/Code/User/globalStorage/{EXTENSION}/tasks",
-}
-"""The place that each key of the config's `[paths]` moves."""
-
+_ADAPTERS = [ADAPTERS[client] for client in Client]
+_KEYS = {key.name: key for adapter in _ADAPTERS for key in adapter.config_keys}
 _VARIABLES = (
-    (".config", "XDG_CONFIG_HOME", ""),
-    (".local/share", "XDG_DATA_HOME", ""),
-    (".local/state", "XDG_STATE_HOME", ""),
-    (".claude", "CLAUDE_CONFIG_DIR", ""),
-    (".codex", "CODEX_HOME", ""),
-    (".copilot", "COPILOT_HOME", ""),
-    (".gemini", "GEMINI_CLI_HOME", ".gemini"),
-    (".cline", "CLINE_DIR", ""),
-    (".cline/data", "CLINE_DATA_DIR", ""),
-    (".cline/data/sessions", "CLINE_SESSION_DATA_DIR", ""),
-    (".cline/data/db", "CLINE_DB_DATA_DIR", ""),
-    (".cursor/projects", "CURSOR_DATA_DIR", "projects"),
-    (".cursor/chats", "CURSOR_CONFIG_DIR", "chats"),
-    (".cursor/acp-sessions", "CURSOR_CONFIG_DIR", "acp-sessions"),
-    (".openclaw", "OPENCLAW_HOME", ".openclaw"),
-    (".openclaw", "OPENCLAW_STATE_DIR", ""),
+    Variable("XDG_CONFIG_HOME", ".config"),
+    Variable("XDG_DATA_HOME", ".local/share"),
+    Variable("XDG_STATE_HOME", ".local/state"),
+    *(variable for adapter in _ADAPTERS for variable in adapter.variables),
 )
-VARIABLES = (
-    *dict.fromkeys(variable for _, variable, _ in _VARIABLES),
-    *("CODEX_SQLITE_HOME", "OPENCODE_DB", "VSCODE_APPDATA", "VSCODE_PORTABLE"),
-)
+
+CONFIGURABLE = {name: key.place for name, key in _KEYS.items()}
+"""The place that each key of the config's `[paths]` moves."""
+VARIABLES = tuple(dict.fromkeys(variable.name for variable in _VARIABLES))
 """Every one that says where some client's sessions are."""
-_OFTEN_LINKED = (".codex/archived_sessions", ".claude/file-history", ".local/share/opencode")
 
 
 class Places:
@@ -53,18 +32,19 @@ class Places:
     def __init__(self, settings: Settings) -> None:
         home = self._home = settings.home
         self._folders = {"": os.path.realpath(home.path)}
-        for place, variable, inside in _VARIABLES:
-            if home.variables.get(variable):
-                self._folders[place] = os.path.join(home.folder("", variable), inside)
-        for key, path in settings.client_paths.items():
-            place = CONFIGURABLE[key]
-            if key == "cursor_db" and path.endswith(".vscdb"):
-                place += "/globalStorage/state.vscdb"
-            self._folders[place] = path
-            above, name = os.path.split(place)
-            if key in ("claude_projects", "codex_sessions") and os.path.basename(path) == name:
-                self._folders[above] = os.path.dirname(path)  # Its side files moved with it.
-        known = (*(row[0] for row in _VARIABLES), *CONFIGURABLE.values(), *_OFTEN_LINKED)
+        for variable in _VARIABLES:
+            if variable.place and home.variables.get(variable.name):
+                folder = home.folder("", variable.name)
+                self._folders[variable.place] = os.path.join(folder, variable.inside)
+        for name, path in settings.client_paths.items():
+            key = _KEYS[name]
+            is_database = key.database and path.endswith(os.path.splitext(key.database)[1])
+            self._folders[f"{key.place}/{key.database}" if is_database else key.place] = path
+            if key.moves_parent and os.path.basename(path) == os.path.basename(key.place):
+                self._folders[os.path.dirname(key.place)] = os.path.dirname(path)
+        known = [variable.place for variable in _VARIABLES if variable.place]
+        known += CONFIGURABLE.values()
+        known += (place for adapter in _ADAPTERS for place in adapter.often_linked)
         self._folders |= {
             place: os.path.realpath(self.path_of(place)) for place in (*known, *self._folders)
         }

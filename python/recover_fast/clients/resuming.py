@@ -1,112 +1,74 @@
-"""Where each client resumes a session, and with which command."""
+"""The commands that start a client and resume its sessions."""
 
 import re
+from functools import cache
 
+from recover_fast.clients.abilities import Ability, clients_with, offered
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session
 from recover_fast.system.settings import Settings
 
-PROGRAMS = {
-    Client.CLAUDE_CODE: "claude",
-    Client.CODEX: "codex",
-    Client.CURSOR: "agent",
-    Client.CLINE: "cline",
-    Client.OPENCODE: "opencode",
-    Client.GEMINI_CLI: "gemini",
-    Client.COPILOT: "copilot",
-    Client.OPENCLAW: "openclaw",
-}
+UNTIL_RELINKED = "Its picker lists it under {old} until you run `recover-fast relink`."
+
+
+class Program:
+    """A client's command line. Each command is to be run in the `folder` that it is given."""
+
+    name: str
+    prompt_options: tuple[str, ...] | None = None
+    """What goes before a first prompt. None if the client would answer it and exit."""
+    folder_options: tuple[str, ...] | None = None
+    """What goes before the folder. None if the client takes none."""
+    after_a_move: str | None = None
+    """What to expect of a session that the client still files under the folder `{old}`."""
+
+    def filed_under(self, session: Session, settings: Settings) -> str | None:
+        return session.cwd
+
+    def start(self, folder: str, prompt: str | None = None) -> list[str]:
+        options = self.prompt_options
+        opening = [*options, prompt] if prompt and options is not None else []
+        return [self.name, *self.place(folder), *opening]
+
+    def resume(
+        self, session: Session, folder: str, settings: Settings, *, moved: bool
+    ) -> list[str] | None:
+        """None if the session reopens only inside an editor.
+
+        `moved` says that the client still files the session under another folder.
+        """
+        return self.resume_by_name(safe_name(session.id, session), folder)
+
+    def resume_by_name(self, name: str, folder: str | None = None) -> list[str]:
+        return [self.name, "--resume", name, *self.place(folder)]
+
+    def before_resuming(self, session: Session) -> list[str] | None:
+        """A command that has to be run first."""
+        return None
+
+    def place(self, folder: str | None) -> list[str]:
+        options = self.folder_options
+        return [*options, folder] if folder and options is not None else []
+
+
+@cache
+def programs() -> dict[Client, Program]:
+    """A client that lives only inside an editor has none."""
+    return {client: offered(client, Ability.PROGRAM) for client in clients_with(Ability.PROGRAM)}
 
 
 def folder_of(session: Session, settings: Settings) -> str | None:
     """The folder under which the session's own client files it."""
-    cwds = session.transcripts[0].cwds
-    if len(cwds) > 1 and session.client is Client.CLAUDE_CODE:
-        from recover_fast.clients.claude_code.relinking import listed_folder
-
-        return listed_folder(session, settings)
-    return cwds[-1] if cwds and session.client is Client.CODEX else session.cwd
+    program: Program | None = offered(session.client, Ability.PROGRAM)
+    return program.filed_under(session, settings) if program else session.cwd
 
 
-def start_argv(client: Client, folder: str, prompt: str | None = None) -> list[str] | None:
-    """Starts a new session when run in `folder`. None if the client has no command for that.
-
-    `prompt` is left out for a client that would answer it and exit: see `takes_prompt`.
-    """
-    if client not in PROGRAMS:
-        return None
-    opening = [*_PROMPT_OPTIONS[client], prompt] if prompt and takes_prompt(client) else []
-    command = ["chat"] if client is Client.OPENCLAW else []
-    return [PROGRAMS[client], *command, *_place(client, folder), *opening]
-
-
-def _place(client: Client, folder: str | None) -> list[str]:
-    options = {Client.CODEX: ["--cd"], Client.CURSOR: ["--workspace"], Client.OPENCODE: []}
-    return [*options[client], folder] if folder and client in options else []
-
-
-_PROMPT_OPTIONS: dict[Client, tuple[str, ...]] = {
-    Client.CLAUDE_CODE: (),
-    Client.CODEX: (),
-    Client.CURSOR: (),
-    Client.OPENCODE: ("--prompt",),
-    Client.GEMINI_CLI: ("--prompt-interactive",),
-    Client.COPILOT: ("--interactive",),
-}
-
-
-def takes_prompt(client: Client) -> bool:
-    return client in _PROMPT_OPTIONS
-
-
-def resume_argv(
-    session: Session, folder: str, settings: Settings, *, moved: bool
-) -> list[str] | None:
-    """To be run in `folder`. None if the session reopens only inside an editor.
-
-    `moved` says that the client still files the session under another folder.
-    """
-    client, name = session.client, _plain(session.id, session)
-    match client:
-        case Client.GEMINI_CLI if moved:  # It finds an id only from the folder that it ran in.
-            return gemini_from_file(session.path)
-        case Client.CURSOR if not any(t.path.endswith("store.db") for t in session.transcripts):
-            return None
-        case Client.CLINE if not session.path.endswith(".messages.json"):
-            return None
-        case Client.OPENCLAW:
-            from recover_fast.clients.openclaw.resuming import key_of
-
-            if not (key := key_of(session, settings)):
-                return None
-            name = _plain(key, session)
-    return resume_by_name(client, name, folder) if client in PROGRAMS else None
-
-
-def resume_by_name(client: Client, name: str, folder: str | None = None) -> list[str]:
-    """`name` is the session's id, or for OpenClaw its key."""
-    place = _place(client, folder)
-    arguments = {
-        Client.CODEX: ["resume", *place, name],
-        Client.OPENCODE: [*place, "--session", name],
-        Client.COPILOT: [f"--resume={name}" if name else "--resume"],
-        Client.CLINE: ["--id", name],
-        Client.OPENCLAW: ["chat", "--session", name],
-    }
-    return [PROGRAMS[client], *arguments.get(client, ["--resume", name, *place])]
-
-
-def gemini_from_file(path: str) -> list[str]:
-    """Imports a copy of the session, and resumes that."""
-    return [PROGRAMS[Client.GEMINI_CLI], "--session-file", path]
-
-
-def _plain(id: str, session: Session) -> str:
+def safe_name(name: str, session: Session) -> str:
     """An id comes from the transcript, and must not pass for an option."""
-    if not re.match(r"\w", id) or not id.isprintable():
+    if not re.match(r"\w", name) or not name.isprintable():
         raise RecoverFastError(
             "session_id_unsafe",
             f"The id in {session.path} is not one that its client would have made.",
             "Read it with `recover-fast show`, or go on with `recover-fast handoff`.",
         )
-    return id
+    return name

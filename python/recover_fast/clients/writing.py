@@ -14,10 +14,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.edits import Delete, Move, Patch, Replace, Run, Write
-from recover_fast.clients.resuming import resume_by_name
+from recover_fast.clients.resuming import programs
 from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.model import Client, Event, Image
+from recover_fast.system.home import Home
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
 
@@ -107,6 +109,8 @@ class Target(ABC):
 
     name: str
     client: Client
+    tested_version: str
+    """The version of the client that the tests move sessions into."""
     takes_thoughts = True
     takes_images = True
     takes_result_images = True
@@ -115,6 +119,11 @@ class Target(ABC):
 
     def __init__(self, folder: str, heading: Heading, tally: Tally, settings: Settings) -> None:
         self.folder, self.heading, self.tally, self.settings = folder, heading, tally, settings
+
+    @classmethod
+    @abstractmethod
+    def client_folder(cls, home: Home) -> str:
+        """Where the client keeps its data."""
 
     @staticmethod
     def new_id(seed: bytes, created_at: datetime) -> str:
@@ -135,7 +144,7 @@ class Target(ABC):
 
     @classmethod
     def resume_argv(cls, name: str) -> list[str]:
-        return resume_by_name(cls.client, name)
+        return programs()[cls.client].resume_by_name(name)
 
     def existing(self) -> list[str]:
         """The files that an earlier migration of the same session left."""
@@ -156,6 +165,10 @@ class NativeTarget(Target):
     def __init__(self, folder: str, heading: Heading, tally: Tally, settings: Settings) -> None:
         super().__init__(folder, heading, tally, settings)
         self.written = Fingerprint()
+
+    @classmethod
+    def client_folder(cls, home: Home) -> str:
+        return home.folder(cls.default_folder, cls.folder_variable)
 
     @abstractmethod
     def read_back(self, path: str, entries: Fingerprint) -> Iterator[Violation]:
@@ -182,6 +195,12 @@ class ImporterTarget(Target):
     def imported_id(printed: bytes) -> str | None:
         """The id that the importer printed, if it gives the session one of its own."""
         return None
+
+
+def target_class(client: Client) -> type[Target]:
+    """For one of `clients_with(Ability.TARGET)`."""
+    kind: type[Target] = offered(client, Ability.TARGET)
+    return kind
 
 
 def json_lines(records: Iterable[object]) -> Iterator[bytes]:

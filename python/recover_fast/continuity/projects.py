@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from recover_fast.clients.resuming import PROGRAMS
+from recover_fast.clients.resuming import programs
 from recover_fast.continuity.matching import Match, Matcher, Standing
 from recover_fast.continuity.nearby import Nearby, nearby
 from recover_fast.continuity.targets import Placing, target_in
@@ -216,6 +216,6 @@ def _providers(near: Nearby, linked: list[ProjectSession]) -> dict[str, Availabi
     present.update([Client.CLAUDE_CODE] if near.passed_over else [])
     found: dict[str, Availability] = {row.client: Availability.ERROR for row in linked}
     for client in sorted(present):
-        is_installed = client in PROGRAMS and shutil.which(PROGRAMS[client])
+        is_installed = client in programs() and shutil.which(programs()[client].name)
         found[client.value] = Availability.READY if is_installed else Availability.HISTORY_ONLY
     return found

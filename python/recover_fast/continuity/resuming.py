@@ -4,7 +4,7 @@ import os
 
 from msgspec import Struct
 
-from recover_fast.clients.resuming import folder_of, resume_argv, start_argv
+from recover_fast.clients.resuming import folder_of, programs
 from recover_fast.continuity.curating import main_session, not_linked
 from recover_fast.continuity.matching import Matcher, Standing, existing_folder
 from recover_fast.continuity.targets import Placing, target_in
@@ -20,12 +20,6 @@ _FALLBACKS = {
     Placing.MISSING: "is gone",
     Placing.NOT_DIRECTORY: "is no folder any more",
     Placing.UNSAFE: "leads out of the project",
-}
-_AFTER_A_MOVE = {
-    Client.CLAUDE_CODE: "Its picker lists it under {old} until you run `recover-fast relink`.",
-    Client.CODEX: "Its picker lists it under {old} until you run `recover-fast relink`.",
-    Client.GEMINI_CLI: "It ran in {old}, so Gemini CLI goes on in a copy with a new id.",
-    Client.CURSOR: "Cursor keeps it under {old} and may not find it; `recover-fast handoff` will.",
 }
 
 
@@ -55,7 +49,8 @@ def resume_command(
     folder, placing = target_in(root, relative)
     filed = folder_of(session, settings)
     moved = filed is not None and os.path.realpath(filed.replace("\0", "")) != folder
-    if (argv := resume_argv(session, folder, settings, moved=moved)) is None:
+    program = programs().get(session.client)
+    if not (program and (argv := program.resume(session, folder, settings, moved=moved))):
         raise RecoverFastError(
             "resume_unsupported",
             f"No command resumes this {session.client} session. Its client may list it.",
@@ -64,10 +59,9 @@ def resume_command(
     warnings = []
     if placing in _FALLBACKS:
         warnings.append(f"Its subfolder {relative} {_FALLBACKS[placing]}, so it goes on in {root}.")
-    elif moved and session.client in _AFTER_A_MOVE:
-        warnings.append(_AFTER_A_MOVE[session.client].format(old=filed))
-    is_archived = session.archived and session.client is Client.CODEX
-    first = [argv[0], "unarchive", session.id] if is_archived else None
+    elif moved and program.after_a_move:
+        warnings.append(program.after_a_move.format(old=filed))
+    first = program.before_resuming(session)
     return Launch(session.client, argv, folder, session.id, placing, warnings, first)
 
 
@@ -76,13 +70,13 @@ def new_session_command(
 ) -> Launch:
     """How to start a fresh session in a folder."""
     folder = existing_folder(project)
-    if (argv := start_argv(client, folder, prompt)) is None:
+    if (program := programs().get(client)) is None:
         raise RecoverFastError(
             "resume_unsupported",
             f"No command starts a {client} session.",
             f"Open {folder} in the editor, or name another client.",
         )
-    return Launch(client, argv, folder)
+    return Launch(client, program.start(folder, prompt), folder)
 
 
 def place_of(

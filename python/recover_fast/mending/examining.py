@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from recover_fast.clients.treatment import Treatment
     from recover_fast.sessions.changes import Usage
 
-_SCREENED = (Client.CLAUDE_CODE, Client.CODEX)
-
 
 class Located(Struct, frozen=True, gc=False):
     problem: Problem
@@ -79,9 +77,10 @@ class Examiner:
         if self._narrow:
             self._narrow(found)
         transcripts: list[Transcript] = []
-        for client in _SCREENED:
+        for client in Client:
             paths = found.files[client]
-            if own := [path for path in paths if path not in found.strays]:
+            own = [path for path in paths if path not in found.strays]
+            if own and self.mender(client).can_repair:
                 transcripts += self.mender(client).screen(own)
                 found.keep_files(client, [path for path in paths if path in found.strays])
         others = catalog.describe(found, self._settings)
@@ -97,7 +96,7 @@ class Examiner:
     def _screen_again(self, transcripts: Sequence[Transcript]) -> None:
         paths = defaultdict(list)
         for transcript in transcripts:
-            if transcript.client in _SCREENED:
+            if transcript.client and self.mender(transcript.client).can_repair:
                 paths[transcript.client].append(transcript.path)
         for client, own in paths.items():
             self.mender(client).screen(own)

@@ -4,7 +4,7 @@ import hashlib
 import os
 from datetime import UTC, datetime
 
-from recover_fast.clients.resuming import PROGRAMS
+from recover_fast.clients.resuming import programs
 from recover_fast.clients.writing import Heading, Target
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Source
@@ -24,7 +24,8 @@ def heading_of(
 ) -> Heading:
     """The id follows from the source as it is now, so that moving it twice can be noticed."""
     origin = source.origin
-    identity = "\0".join((source.client, source.id, origin.revision, PROGRAMS[target.client], cwd))
+    program = programs()[target.client].name
+    identity = "\0".join((source.client, source.id, origin.revision, program, cwd))
     seed = hashlib.sha256(os.fsencode(identity)).digest()[:16]
     title = _title(origin.title or "", first_prompt) or f"Moved from {source.client}"
     created_at, updated_at = (

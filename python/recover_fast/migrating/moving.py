@@ -8,14 +8,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from recover_fast.clients.writing import ImporterTarget, NativeTarget, Tally, Target
+from recover_fast.clients.writing import ImporterTarget, NativeTarget, Tally, Target, target_class
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating import publishing
 from recover_fast.migrating.heading import folder_of, heading_of
 from recover_fast.migrating.publishing import Registered
 from recover_fast.migrating.source import Source
 from recover_fast.migrating.steps import Steps
-from recover_fast.migrating.targets import target_class
 from recover_fast.model import Client, Event, EventKind
 from recover_fast.sessions import changes
 from recover_fast.system.files import StrPath
@@ -201,7 +200,7 @@ def _folder(kind: type[Target], output: StrPath | None, settings: Settings) -> s
     if output is not None:
         folder = os.path.expanduser(os.fspath(output))
     elif issubclass(kind, NativeTarget):
-        folder = settings.home.folder(kind.default_folder, kind.folder_variable)
+        folder = kind.client_folder(settings.home)
     else:
         folder = os.path.join(Home.current().own_state(), "exports")
     if folder in ("", "-") or (os.path.lexists(folder) and not os.path.isdir(folder)):
@@ -214,7 +213,7 @@ def _folder(kind: type[Target], output: StrPath | None, settings: Settings) -> s
 def _environment(target: Target) -> dict[str, str]:
     if not isinstance(target, NativeTarget):
         return {}
-    usual = Home.current().folder(target.default_folder, target.folder_variable)
+    usual = target.client_folder(Home.current())
     return (
         {} if os.path.realpath(usual) == target.folder else {target.folder_variable: target.folder}
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
+from recover_fast.clients import ADAPTERS
 from recover_fast.clients.writing import (
     NativeTarget,
     Prompt,
@@ -17,7 +18,7 @@ from recover_fast.migrating.calls import Calls
 from recover_fast.migrating.images import text_and_images
 from recover_fast.migrating.source import REPORT_TAG, Source
 from recover_fast.migrating.window import SENT_WHOLE, WORKING_SET, Slot, Window
-from recover_fast.model import Client, Event, EventKind, Image
+from recover_fast.model import Event, EventKind, Image
 
 NO_RESULT = (
     "No result was recorded: the call was interrupted, or its output was not saved."
@@ -25,8 +26,6 @@ NO_RESULT = (
 )
 NO_PROMPT = "[The prompt that began this conversation was not recorded.]"
 _ORPHAN = "[The result of a tool call that was not recorded, or came long before:]\n"
-_KEEP_THE_LAST_TURN = (Client.GEMINI_CLI, Client.OPENCLAW, Client.OPENCODE)
-"""These go on sending their latest turns after a summary, and their readers do not say how many."""
 
 
 class Steps:
@@ -174,7 +173,7 @@ class Steps:
         slots = self._window.slots
         if isinstance(first_node := compaction.details, int):
             return sum(slot.node >= first_node for slot in slots)
-        if self._source.client in _KEEP_THE_LAST_TURN:
+        if ADAPTERS[self._source.client].summaries_omit_last_turn:
             turns = (
                 n for n, slot in enumerate(reversed(slots), 1) if isinstance(slot.step, Prompt)
             )

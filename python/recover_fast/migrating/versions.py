@@ -1,6 +1,5 @@
 """Which versions of the clients are installed."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,23 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import Struct
 
-from recover_fast.clients.resuming import PROGRAMS
+from recover_fast.clients.resuming import programs
+from recover_fast.clients.writing import Target, target_class
+from recover_fast.migrating.targets import TARGETS
 from recover_fast.model import Client
 from recover_fast.system.git import trusted_path
 from recover_fast.system.settings import Settings
 
 _SECONDS = 20
 _VERSION = re.compile(rb"\d+\.\d+\.\d+(?:-[0-9A-Za-z.]+)?")
-
-
-TESTED = {
-    Client.CLAUDE_CODE: "2.1.358",
-    Client.CODEX: "0.177.4",
-    Client.OPENCODE: "2.2.5",
-    Client.GEMINI_CLI: "0.72.0",
-    Client.COPILOT: "1.0.102",
-}
-"""The versions that the tests move sessions into."""
 
 
 class InstalledClient(Struct, frozen=True):
@@ -39,29 +30,18 @@ class InstalledClient(Struct, frozen=True):
 
 def installed_clients(*, settings: Settings | None = None) -> list[InstalledClient]:
     """Runs each client that sessions can be moved into with `--version`."""
-    homes = _homes(settings or Settings.load())
+    home = (settings or Settings.load()).home
 
-    def look_at(client: Client) -> InstalledClient:
-        program = shutil.which(PROGRAMS[client], path=trusted_path())
-        version = _version_of(program) if program else None
-        tested = TESTED[client]
+    def look_at(target: type[Target]) -> InstalledClient:
+        program = shutil.which(programs()[target.client].name, path=trusted_path())
+        version, tested = _version_of(program) if program else None, target.tested_version
+        folder = target.client_folder(home)
         return InstalledClient(
-            client, bool(program), version, version == tested, tested, homes[client]
+            target.client, bool(program), version, version == tested, tested, folder
         )
 
-    with ThreadPoolExecutor(len(TESTED)) as pool:
-        return list(pool.map(look_at, TESTED))
-
-
-def _homes(settings: Settings) -> dict[Client, str]:
-    folder = settings.home.folder
-    return {
-        Client.CLAUDE_CODE: folder(".claude", "CLAUDE_CONFIG_DIR"),
-        Client.CODEX: folder(".codex", "CODEX_HOME"),
-        Client.OPENCODE: os.path.join(folder(".local/share", "XDG_DATA_HOME"), "opencode"),
-        Client.GEMINI_CLI: os.path.join(folder("", "GEMINI_CLI_HOME"), ".gemini"),
-        Client.COPILOT: folder(".copilot", "COPILOT_HOME"),
-    }
+    with ThreadPoolExecutor(len(TARGETS)) as pool:
+        return list(pool.map(look_at, [target_class(client) for client in TARGETS]))
 
 
 def _version_of(program: str) -> str | None:

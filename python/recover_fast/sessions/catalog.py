@@ -19,14 +19,6 @@ from recover_fast.system.settings import Settings
 
 _JSON_LINES = (".jsonl", ".jsonl.zst")
 _RECORDS_TO_RECOGNISE = 200
-_MOVED_ROOTS = {
-    "claude_projects": (Client.CLAUDE_CODE, "projects"),
-    "codex_sessions": (Client.CODEX, "sessions"),
-    "cursor_projects": (Client.CURSOR, "agent-transcripts"),
-    "cursor_db": (Client.CURSOR, "state.vscdb"),
-    "cline_tasks": (Client.CLINE, f"claude-dev{os.sep}tasks"),
-}
-"""By the key of the config's `[paths]`, whose roots it replaces and how their names end."""
 
 
 class Found(Struct):
@@ -55,15 +47,7 @@ class Found(Struct):
 
 def roots(client: Client, settings: Settings) -> list[str]:
     """Where the client keeps conversations, with the config's paths in place of the usual ones."""
-    usual, moved = ADAPTERS[client].roots(settings.home), []
-    for key, path in settings.client_paths.items():
-        owner, ending = _MOVED_ROOTS.get(key, (None, ""))
-        if owner is client:
-            usual = [root for root in usual if not root.endswith(ending)]
-            moved.append(path)
-            if client is Client.CODEX:  # A thread's forks may be in either folder.
-                moved.append(os.path.normpath(f"{path}/../archived_sessions"))
-    return usual + moved
+    return ADAPTERS[client].configured_roots(settings)
 
 
 def find(

@@ -7,7 +7,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import plural, size
 from recover_fast.cli.views import launching
 from recover_fast.cli.views.projects import project_options, show_sessions
-from recover_fast.clients.resuming import takes_prompt
+from recover_fast.clients.resuming import programs
 
 if TYPE_CHECKING:
     from recover_fast.continuity.handing_off import Handoff
@@ -64,7 +64,7 @@ def show_handoff(done: "Handoff", command: "Launch | None", out: Output) -> None
         f"of them, and the original ({size(manifest.source.bytes)})."
     )
     _show_secrets(manifest.secrets, out, redacted=manifest.redacted)
-    if command and takes_prompt(command.client):
+    if command and programs()[command.client].prompt_options is not None:
         out.line(f"To start {command.client} on it:")
     else:
         out.line(f"Start the other agent in {manifest.project_root}, and give it the first line.")

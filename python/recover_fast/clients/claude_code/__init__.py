@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from recover_fast.clients.base import TITLE_CHARACTERS, PlainLogAdapter
+from recover_fast.clients.base import TITLE_CHARACTERS, ConfigKey, PlainLogAdapter, Variable
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.files import walk
 from recover_fast.system.folds import (
@@ -79,7 +79,16 @@ class ClaudeFacts(Facts, frozen=True):
 
 class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
     client = Client.CLAUDE_CODE
+    aliases = ("claude",)
+    variables = (Variable("CLAUDE_CONFIG_DIR", ".claude"),)
+    config_keys = (
+        ConfigKey("claude_projects", ".claude/projects", "projects", moves_parent=True),
+        ConfigKey("claude_sessions", ".claude/sessions"),
+        ConfigKey("claude_history", ".claude/history.jsonl"),
+    )
+    often_linked = (".claude/file-history",)
     facts = ClaudeFacts
+    has_prompt_history = True
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "projects")]

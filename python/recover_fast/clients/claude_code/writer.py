@@ -38,6 +38,7 @@ Record = dict[str, Any]
 class ClaudeCodeTarget(NativeTarget):
     name = "Claude Code"
     client = Client.CLAUDE_CODE
+    tested_version = "2.1.358"
     default_folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     takes_thoughts = False  # The API refuses thinking without the signature that it gave.
@@ -193,7 +194,7 @@ class ClaudeCodeTarget(NativeTarget):
 
     def _add_to_desktop(self, plan: Plan) -> str | None:
         heading, home = self.heading, self.settings.home
-        own = os.path.realpath(home.folder(self.default_folder, self.folder_variable))
+        own = os.path.realpath(self.client_folder(home))
         if self.folder != own:  # The app would not find a transcript anywhere else.
             return None
         desktop = registry.DesktopRegistry(self.settings)
@@ -220,3 +221,6 @@ class ClaudeCodeTarget(NativeTarget):
 
         plan.create(path := desktop.path_of(heading.id, heading.cwd), entry)
         return path
+
+
+TARGET = ClaudeCodeTarget

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import Adapter
+from recover_fast.clients.base import Adapter, ConfigKey, Variable
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from recover_fast.clients.reading import Conversation, ReadContext
 
 EXTENSION = "saoudrizwan.claude-dev"
+_TASKS = f"{EXTENSION}/tasks"
 MESSAGES = ".messages.json"
 TASK_FILES = ("api_conversation_history.json", "ui_messages.json", "claude_messages.json")
 """The first of these that exists stands for the task."""
@@ -20,6 +21,13 @@ TASK_FILES = ("api_conversation_history.json", "ui_messages.json", "claude_messa
 
 class Cline(Adapter):
     client = Client.CLINE
+    variables = (
+        Variable("CLINE_DIR", ".cline"),
+        Variable("CLINE_DATA_DIR", ".cline/data"),
+        Variable("CLINE_SESSION_DATA_DIR", ".cline/data/sessions"),
+        Variable("CLINE_DB_DATA_DIR", ".cline/data/db"),
+    )
+    config_keys = (ConfigKey("cline_tasks", f".config/Code/User/globalStorage/{_TASKS}", _TASKS),)
 
     def roots(self, home: Home) -> list[str]:
         from recover_fast.clients.editors import ALL_EDITORS, user_folders

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from recover_fast.clients.base import TITLE_CHARACTERS, PlainLogAdapter
+from recover_fast.clients.base import TITLE_CHARACTERS, ConfigKey, PlainLogAdapter, Variable
 from recover_fast.model import Client, Kind, Reading, Session, Transcript
 from recover_fast.system.folders import normal_remote
 from recover_fast.system.folds import Facts, count, distinct, first, last, present, where
@@ -89,7 +89,14 @@ def home_of(path: str) -> str | None:
 
 class Codex(PlainLogAdapter[CodexFacts]):
     client = Client.CODEX
+    variables = (Variable("CODEX_HOME", ".codex"), Variable("CODEX_SQLITE_HOME"))
+    config_keys = (
+        # A thread's forks may be in either folder.
+        ConfigKey("codex_sessions", ".codex/sessions", "sessions", FOLDERS[:1], moves_parent=True),
+    )
+    often_linked = (".codex/archived_sessions",)
     facts = CodexFacts
+    has_prompt_history = True
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(own_home(home), folder) for folder in FOLDERS]

@@ -62,6 +62,7 @@ class _Completed(Struct, tag="item_completed", gc=False):
 class CodexTarget(NativeTarget):
     name = "Codex"
     client = Client.CODEX
+    tested_version = "0.177.4"
     default_folder = ".codex"
     folder_variable = "CODEX_HOME"
 
@@ -267,3 +268,6 @@ class CodexTarget(NativeTarget):
 
 def _is_free_form(call: ToolCall) -> bool:
     return isinstance(call.arguments, str) and call.origin is Client.CODEX
+
+
+TARGET = CodexTarget

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import LogOrDocumentAdapter
+from recover_fast.clients.base import LogOrDocumentAdapter, Variable
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -19,6 +19,7 @@ EVENTS = "events.jsonl"
 
 class Copilot(LogOrDocumentAdapter["CopilotFacts"]):
     client = Client.COPILOT
+    variables = (Variable("COPILOT_HOME", ".copilot"),)
 
     @cached_property
     def facts(self) -> type["CopilotFacts"]:  # type: ignore[override]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from recover_fast.clients.resuming import PROGRAMS
+from recover_fast.clients.copilot.resuming import PROGRAM
 from recover_fast.clients.whole_json import as_dict, as_text
 from recover_fast.clients.writing import (
     ImporterTarget,
@@ -18,6 +18,7 @@ from recover_fast.clients.writing import (
     time_text,
 )
 from recover_fast.model import Client
+from recover_fast.system.home import Home
 from recover_fast.system.loose_json import load_json
 
 Record = dict[str, Any]
@@ -26,6 +27,7 @@ Record = dict[str, Any]
 class CopilotTarget(ImporterTarget):
     name = "Copilot CLI"
     client = Client.COPILOT
+    tested_version = "1.0.102"
     takes_thoughts = takes_images = takes_result_images = takes_summaries = False
     caution = (
         "A signed-in Copilot CLI syncs its sessions to GitHub, so this one may leave the machine"
@@ -34,12 +36,16 @@ class CopilotTarget(ImporterTarget):
 
     _count = 0
 
+    @classmethod
+    def client_folder(cls, home: Home) -> str:
+        return home.folder(".copilot", "COPILOT_HOME")
+
     @property
     def path(self) -> str:
         return os.path.join(self.folder, f"copilot-{self.heading.id}.jsonl")
 
     def import_argv(self) -> list[str]:
-        return [PROGRAMS[self.client], "sessions", "import", "--output", "json", self.path]
+        return [PROGRAM.name, "sessions", "import", "--output", "json", self.path]
 
     @staticmethod
     def imported_id(printed: bytes) -> str | None:
@@ -102,3 +108,6 @@ class CopilotTarget(ImporterTarget):
     def _record(self, kind: str, time: datetime) -> Record:
         self._count += 1
         return {"type": kind, "id": f"entry.{self._count}", "timestamp": time_text(time)}
+
+
+TARGET = CopilotTarget

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from recover_fast.clients import editors
-from recover_fast.clients.base import Adapter
+from recover_fast.clients.base import Adapter, ConfigKey, Variable
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
 from recover_fast.system.home import Home
@@ -39,6 +39,15 @@ class Store(IntEnum):
 
 class Cursor(Adapter):
     client = Client.CURSOR
+    variables = (
+        Variable("CURSOR_DATA_DIR", ".cursor/projects", "projects"),
+        Variable("CURSOR_CONFIG_DIR", ".cursor/chats", "chats"),
+        Variable("CURSOR_CONFIG_DIR", ".cursor/acp-sessions", "acp-sessions"),
+    )
+    config_keys = (
+        ConfigKey("cursor_projects", ".cursor/projects", "agent-transcripts"),
+        ConfigKey("cursor_db", ".config/Cursor/User", STATE, database=f"globalStorage/{STATE}"),
+    )
 
     def roots(self, home: Home) -> list[str]:
         roots: list[str] = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import LogOrDocumentAdapter
+from recover_fast.clients.base import LogOrDocumentAdapter, Variable
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.files import subfolders
 from recover_fast.system.home import Home
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 
 class GeminiCli(LogOrDocumentAdapter["GeminiFacts"]):
     client = Client.GEMINI_CLI
+    aliases = ("gemini",)
+    variables = (Variable("GEMINI_CLI_HOME", ".gemini", ".gemini"),)
+    has_prompt_history = True
+    summaries_omit_last_turn = True
 
     @cached_property
     def facts(self) -> type["GeminiFacts"]:  # type: ignore[override]

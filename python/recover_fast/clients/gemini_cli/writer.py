@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from recover_fast.clients.resuming import gemini_from_file
+from recover_fast.clients.gemini_cli.resuming import PROGRAM
 from recover_fast.clients.writing import (
     ImporterTarget,
     Prompt,
@@ -17,6 +17,7 @@ from recover_fast.clients.writing import (
 )
 from recover_fast.model import Client, EventKind
 from recover_fast.system.documents import compact_json
+from recover_fast.system.home import Home
 
 _COMMAND_STARTS = ("/", "?")
 
@@ -26,8 +27,13 @@ Record = dict[str, Any]
 class GeminiCliTarget(ImporterTarget):
     name = "Gemini CLI"
     client = Client.GEMINI_CLI
+    tested_version = "0.72.0"
     takes_result_images = False
     takes_summaries = False
+
+    @classmethod
+    def client_folder(cls, home: Home) -> str:
+        return os.path.join(home.folder("", "GEMINI_CLI_HOME"), ".gemini")
 
     @property
     def path(self) -> str:
@@ -39,7 +45,7 @@ class GeminiCliTarget(ImporterTarget):
 
     @classmethod
     def resume_argv(cls, name: str) -> list[str]:
-        return gemini_from_file(name)
+        return PROGRAM.resume_file(name)
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         heading = self.heading
@@ -102,3 +108,6 @@ def _call(result: Result) -> Record:
         "result": [{"functionResponse": {"id": call.id, "name": call.tool, "response": response}}],
         "resultDisplay": result.text,
     }
+
+
+TARGET = GeminiCliTarget

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from recover_fast.clients.base import FoldingAdapter
+from recover_fast.clients.base import FoldingAdapter, Variable
 from recover_fast.clients.openclaw.places import DATABASE, IMPORTED, INDEX, Place, cold_folder
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
@@ -25,6 +25,11 @@ _OTHER_STATE_FOLDERS = (".openclaw-", ".clawdbot", ".moltbot")
 
 class OpenClaw(FoldingAdapter["FileFacts"]):
     client = Client.OPENCLAW
+    variables = (
+        Variable("OPENCLAW_HOME", ".openclaw", ".openclaw"),
+        Variable("OPENCLAW_STATE_DIR", ".openclaw"),
+    )
+    summaries_omit_last_turn = True
 
     @cached_property
     def facts(self) -> type["FileFacts"]:  # type: ignore[override]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import Adapter
+from recover_fast.clients.base import Adapter, Variable
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import names_in, sqlite_side_files, subfolders
 from recover_fast.system.home import Home
@@ -22,6 +22,9 @@ def data_folder(home: Home) -> str:
 
 class OpenCode(Adapter):
     client = Client.OPENCODE
+    variables = (Variable("OPENCODE_DB"),)
+    often_linked = (".local/share/opencode",)
+    summaries_omit_last_turn = True
 
     def roots(self, home: Home) -> list[str]:
         data = data_folder(home)

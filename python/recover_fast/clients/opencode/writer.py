@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from recover_fast.clients.resuming import PROGRAMS
+from recover_fast.clients.opencode import data_folder
+from recover_fast.clients.opencode.resuming import PROGRAM
 from recover_fast.clients.writing import (
     ImporterTarget,
     Prompt,
@@ -20,6 +21,7 @@ from recover_fast.clients.writing import (
     image_url,
 )
 from recover_fast.model import Client, EventKind
+from recover_fast.system.home import Home
 
 _NO_USAGE = {
     "cost": 0,
@@ -34,17 +36,22 @@ Record = dict[str, Any]
 class OpenCodeTarget(ImporterTarget):
     name = "OpenCode"
     client = Client.OPENCODE
+    tested_version = "2.2.5"
 
     @staticmethod
     def new_id(seed: bytes, created_at: datetime) -> str:
         return f"ses_{seed.hex()[:26]}"
+
+    @classmethod
+    def client_folder(cls, home: Home) -> str:
+        return data_folder(home)
 
     @property
     def path(self) -> str:
         return os.path.join(self.folder, f"opencode-{self.heading.id}.json")
 
     def import_argv(self) -> list[str]:
-        return [PROGRAMS[self.client], "session", "import", "--standalone", self.path]
+        return [PROGRAM.name, "session", "import", "--standalone", self.path]
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         heading = self.heading
@@ -121,3 +128,6 @@ def _tool(result: Result, time: datetime) -> Record:
         "time": _created(time),
         "state": state,
     }
+
+
+TARGET = OpenCodeTarget

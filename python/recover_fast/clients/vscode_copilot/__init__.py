@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import Adapter
+from recover_fast.clients.base import Adapter, Variable
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
@@ -38,6 +38,7 @@ class Store(IntEnum):
 
 class VsCodeCopilot(Adapter):
     client = Client.VSCODE_COPILOT
+    variables = (Variable("VSCODE_APPDATA"), Variable("VSCODE_PORTABLE"))
 
     def roots(self, home: Home) -> list[str]:
         from recover_fast.clients.editors import VS_CODE, user_folders, workspace_storages
