@@ -5,14 +5,13 @@ use std::ops::Range;
 
 use super::prefilter::{MAX_SPAN, Prefilter};
 use crate::pool::Progress;
-use crate::source::{self, Map, Source};
+use crate::source::{self, Source};
 use crate::tuning::Tuning;
 use crate::vector::LANES;
 
 /// What cannot be read through may hold a match: whoever reads it next reports why.
 pub(super) struct FileReader<'a> {
     filter: &'a Prefilter,
-    tuning: Tuning,
     progress: &'a Progress,
     step: usize,
     buffer: Vec<u8>,
@@ -24,7 +23,6 @@ impl<'a> FileReader<'a> {
         let step = tuning.read_bytes.div_ceil(2);
         Self {
             filter,
-            tuning,
             progress,
             step,
             buffer: vec![0; MAX_SPAN + LANES + step],
@@ -42,20 +40,10 @@ impl<'a> FileReader<'a> {
 
     /// Whether a match may begin at one of `starts`.
     pub fn part_passes(&mut self, source: &Source, starts: Range<u64>) -> bool {
-        let end = source.stamp.size.min(starts.end + MAX_SPAN as u64);
-        let map = (source.stamp.size >= self.tuning.map_from_bytes)
-            .then(|| Map::new(source, self.tuning.window_bytes, self.progress))
-            .flatten();
-        let Some(map) = map else {
-            let mut stream = source.stored(starts.start).take(end - starts.start);
-            return self.stream(&mut stream).unwrap_or(true);
-        };
-        let (input, end, step) = (map.input(), end as usize, self.step);
-        let mut steps = (starts.start as usize..end).step_by(step);
-        steps.any(|at| {
-            let bytes = &input.bytes[at..end.min(at + step + MAX_SPAN)];
-            !input.approach(at) || self.filter.passes(bytes)
-        }) || map.has_faulted()
+        // With so little work for each byte, mapping the pages costs more than copying them.
+        let length = starts.end - starts.start + MAX_SPAN as u64;
+        let mut part = source.stored(starts.start).take(length);
+        self.stream(&mut part).unwrap_or(true)
     }
 
     fn stream(&mut self, stream: &mut dyn Read) -> io::Result<bool> {
