@@ -92,6 +92,14 @@ class Faults(Struct, frozen=True, gc=False):
     """The first damaged lines, at most 100."""
 
     @property
+    def limit_passed(self) -> str | None:
+        """The name in the config of a limit that kept records from being read."""
+        if self.bounded:
+            return "limits.file_bytes or limits.file_records"
+        kinds = [DamageKind.TOO_LONG] if self.long_lines else [each.kind for each in self.damage]
+        return next((f"limits.{_LIMIT_PASSED[k]}" for k in kinds if k in _LIMIT_PASSED), None)
+
+    @property
     def trouble(self) -> str | None:
         """In words, why some of the conversation may be missing."""
         if self.error:
@@ -207,6 +215,8 @@ class Session(Struct, gc=False):
     """The one at `path`, which is the one to read, comes first."""
     vault_key: str | None = None
     """Set if it is only in the vault. `path` is then where it would be restored to."""
+    vault: str | None = None
+    """The folder of that vault."""
 
 
 class EventKind(StrEnum):

@@ -27,7 +27,7 @@ def vault(tmp_path):
 
 @pytest.fixture
 def pruned(home, cli, vault):
-    """The id of a session that is now only in a vault that has to be named."""
+    """The id of a session that is now only in a vault other than the usual one."""
     writing = call("t", "Write", file_path=f"{CWD}/cart.py", content="total = 0\n")
     path = old_session(home, 1, "Fix the cart.", writing, result("t", "Created."), "Done.")
     prompt = {"display": "Fix the cart.", "sessionId": path.stem, "project": CWD, "timestamp": 1}
@@ -37,7 +37,6 @@ def pruned(home, cli, vault):
 
 
 def test_list_show_and_search_see_a_session_once(cli, pruned, vault):
-    assert cli.json("list")["sessions"] == []
     for archived in (True, False):
         (listed,) = cli.json("list", *vault)["sessions"]
         assert (listed["id"], listed["archived"]) == (pruned, archived)
@@ -65,7 +64,6 @@ def test_files_are_rebuilt_from_the_vault(cli, pruned, vault, tmp_path):
 
 
 def test_salvage_points_to_the_vault(cli, pruned, vault):
-    assert [lost["id"] for lost in cli.json("salvage")["sessions"]] == [pruned]
     assert cli.json("salvage", *vault)["sessions"] == []
     assert f"archive restore claude-code:{pruned}" in cli.run("salvage", pruned, *vault).stdout
 

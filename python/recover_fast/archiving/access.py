@@ -5,10 +5,13 @@ import os
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from recover_fast.clients import ADAPTERS
 from recover_fast.clients.places import Places
 from recover_fast.errors import RecoverFastError
-from recover_fast.sessions import catalog
+from recover_fast.sessions import archived, catalog
+from recover_fast.sessions.vault import known
 from recover_fast.sessions.vault.contents import STORE, Vault
 from recover_fast.sessions.vault.manifest import COPIES, NAME
 from recover_fast.system import writer
@@ -24,12 +27,22 @@ def exists(folder: str) -> bool:
 
 def existing_vault(settings: Settings) -> Vault:
     if not exists(settings.vault):
+        elsewhere = " or ".join(known.others(settings))
         raise RecoverFastError(
             "vault_not_found",
             f"There is no vault at {settings.vault}.",
-            "Name it with --vault, or make it with `recover-fast archive export --apply`.",
+            f"Name it with --vault: you have archived to {elsewhere}."
+            if elsewhere
+            else "Name it with --vault. If there never was one, try `recover-fast salvage`.",
         )
     return Vault(settings)
+
+
+def known_vaults(settings: Settings) -> list[Vault]:
+    """All that can be reached, and at least one."""
+    shelves = archived.shelves(settings, anyway=True)
+    folders = [shelf.vault.folder for shelf in shelves if exists(shelf.vault.folder)]
+    return [Vault(replace(settings, vault=f)) for f in folders] or [existing_vault(settings)]
 
 
 @contextlib.contextmanager
@@ -55,6 +68,11 @@ def vault_beside_sources(settings: Settings, *, locked: bool) -> Iterator[Vault]
             ) from error
         except OSError as error:
             raise RecoverFastError.from_os_error(error) from error
+        try:
+            if locked:
+                known.remember(settings.vault)
+        except OSError as error:  # A full disk must not stop an export. A prune tries again.
+            settings.warn(f"{known.list_path()}: {error.strerror}, so this vault needs --vault")
         yield Vault(settings)
 
 

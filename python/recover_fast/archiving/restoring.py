@@ -7,16 +7,15 @@ from functools import cached_property, partial
 from recover_fast.archiving import access
 from recover_fast.archiving.relisting import Relisting
 from recover_fast.archiving.results import Outcome, Restored, Result, count, totals, why
-from recover_fast.archiving.view import sha256_of
 from recover_fast.clients.places import Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
-from recover_fast.sessions import changes
+from recover_fast.sessions import archived, changes
 from recover_fast.sessions.library import Reference
 from recover_fast.sessions.vault.contents import Vault, newest
 from recover_fast.sessions.vault.records import Format, Member, Record
 from recover_fast.system import writer
-from recover_fast.system.files import StrPath, current_stamp
+from recover_fast.system.files import StrPath, current_stamp, sha256_of
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import local_time, plural, size
@@ -41,26 +40,54 @@ def restore_archived(
     home, which needs no `apply`. `version` picks an earlier state of one session, counted from 1.
     """
     settings = settings or Settings.load()
-    vault = access.existing_vault(settings)
-    records = [record for record in vault.currents() if not clients or record.client in clients]
+    vaults = access.known_vaults(settings)
+    latest = _latest(vaults)
+    records = [record for _, record in latest.values() if not clients or record.client in clients]
     if sessions is not None:
-        records = [record for text in sessions for record in _named(text, records, settings)]
+        where = " or ".join(vault.folder for vault in vaults)
+        records = [r for text in sessions for r in _named(text, records, where, settings)]
+    by_vault: dict[Vault, list[Record]] = {}
+    for record in records:
+        by_vault.setdefault(latest[record.stable_key][0], []).append(record)
+    first = next(iter(by_vault), vaults[0])
     if version is not None:
-        records = [_version(records, version, vault)]
-    restore = _Restore(vault, vault.with_needs(records, subagents=True), settings)
+        by_vault = {first: [_version(records, version, first)]}
+    if output is not None and len(by_vault) > 1:
+        raise RecoverFastError(
+            "vault_ambiguous",
+            f"These sessions are in {' and '.join(vault.folder for vault in by_vault)}.",
+            "With --output, take one vault at a time: name it with --vault.",
+        )
     folder = None if output is None else writer.new_path(output)
-    if folder:
-        restore.into_new(folder)
-    else:
-        restore.into_home(apply)
-    outcomes = restore.outcomes()
+    outcomes, made = [], []
+    for vault, chosen in (by_vault or {first: []}).items():
+        restore = _Restore(vault, vault.with_needs(chosen, subagents=True), settings)
+        if folder:
+            restore.into_new(folder)
+        else:
+            restore.into_home(apply)
+        outcomes += restore.outcomes()
+        made += restore.changes
     return Restored(
-        **totals(outcomes, vault.folder, apply or bool(folder)),
+        **totals(outcomes, first.folder, apply or bool(folder)),
         restored=count(outcomes, Result.DONE),
         unchanged=count(outcomes, Result.UNCHANGED),
         output=folder,
-        changes=restore.changes,
+        changes=made,
     )
+
+
+def _latest(vaults: list[Vault]) -> dict[str, tuple[Vault, Record]]:
+    """By key, the vault that has the session at its latest, as `list` chooses."""
+
+    def lateness(held: tuple[Vault, Record]) -> list[tuple[float, int]]:
+        return sorted(map(archived.lateness, held[1].sessions), reverse=True)
+
+    latest: dict[str, tuple[Vault, Record]] = {}
+    for held in ((vault, record) for vault in vaults for record in vault.currents()):
+        key = held[1].stable_key
+        latest[key] = max(latest.get(key, held), held, key=lateness)
+    return latest
 
 
 class _Restore:
@@ -192,7 +219,7 @@ def _row_batches(records: Iterable[Record]) -> Iterator[list[str]]:
     yield keys
 
 
-def _named(text: str, records: list[Record], settings: Settings) -> list[Record]:
+def _named(text: str, records: list[Record], where: str, settings: Settings) -> list[Record]:
     """All the records of one session: a client can keep it in two places."""
     reference = Reference(text)
     places = Places(settings)
@@ -208,8 +235,8 @@ def _named(text: str, records: list[Record], settings: Settings) -> list[Record]
     if not found:
         raise RecoverFastError(
             "session_not_found",
-            f"No session in {settings.vault} has an id that starts or ends with {text!r}.",
-            "Run `recover-fast list --all` to see the ids.",
+            f"No session in {where} has an id that starts or ends with {text!r}.",
+            "Run `recover-fast list --all` to see the ids, or `recover-fast salvage` for remains.",
         )
     lines = [f"  {client}:{id}" for client, id in list(found)[:_CANDIDATES_SHOWN]]
     raise RecoverFastError(

@@ -4,10 +4,11 @@ import os
 
 from recover_fast.archiving import access
 from recover_fast.archiving.results import Damaged, Verified
-from recover_fast.archiving.view import Views, sha256_of
+from recover_fast.archiving.view import Views
 from recover_fast.clients.places import Places
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Format, Member
+from recover_fast.system.files import sha256_of
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import plural
 

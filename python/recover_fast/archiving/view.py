@@ -14,7 +14,7 @@ from recover_fast.clients.keeping import GLOBAL, Role
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Member, Record, Stats
 from recover_fast.system import writer
-from recover_fast.system.files import current_stamp, read_chunks
+from recover_fast.system.files import current_stamp, sha256_of
 from recover_fast.system.settings import Settings
 
 _FORBIDDEN = re.compile('[<>:"/\\\\|?*\x00-\x1f\ud800-\udfff]')
@@ -118,17 +118,6 @@ class Views:
         """In one letter case, since the vault may be copied to a disk that knows only one."""
         records = (record for rows in self._vault.history.values() for record in rows)
         return {r.archive_path_rel.casefold() for r in records if r.archive_path_rel}
-
-
-def sha256_of(path: str, length: int | None = None) -> str | None:
-    """Of a file, or of its first `length` bytes. None if it cannot be read."""
-    digest = hashlib.sha256()
-    try:
-        for chunk in read_chunks(path, os.lstat(path).st_size if length is None else length):
-            digest.update(chunk)
-    except OSError:
-        return None
-    return digest.hexdigest()
 
 
 def _stem(record: Record) -> str:

@@ -18,6 +18,11 @@ EXIT_REFUSED = 2
 EXIT_INTERRUPTED = 130
 
 
+def fail_unless(ok: bool) -> None:
+    if not ok:
+        raise click.exceptions.Exit(EXIT_FAILED)
+
+
 class Group(click.Group):
     """Any command that has commands under it."""
 

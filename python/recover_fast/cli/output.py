@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from recover_fast.cli.progress import ProgressBar
 
 _WARNINGS_SHOWN = 10
+_PROSE_CELLS = 100
 
 
 class Output:
@@ -30,7 +31,7 @@ class Output:
         self.as_json = as_json
         self.is_terminal = sys.stdout.isatty()
         self.shared_options: list[str] = []
-        """The `--home` and `--config` of this run, which a suggested command needs too."""
+        """The `--home`, `--config` and `--vault` of this run, for a suggested command."""
         self._color = self.is_terminal and not os.environ.get("NO_COLOR")
         self._bar: ProgressBar | None = None
         self._warnings: set[str] = set()
@@ -65,6 +66,27 @@ class Output:
         self.line()
         self.line(text, bold=True)
 
+    def paragraph(
+        self, text: str, *, indent: int = 0, hang: int = 0, color: str | None = None
+    ) -> None:
+        """Print prose, broken at spaces. `hang` indents the lines after the first further."""
+        import textwrap
+
+        for line in textwrap.wrap(
+            printable(text),
+            min(self.columns, _PROSE_CELLS),
+            initial_indent=" " * indent,
+            subsequent_indent=" " * (indent + hang),
+            break_long_words=False,
+            break_on_hyphens=False,
+        ):
+            self.line(line, color=color)
+
+    def more(self, count: int, *, indent: int = 2) -> None:
+        """Say how many rows were left out, if any were."""
+        if count > 0:
+            self.line(f"{' ' * indent}and {count:,} more; --json lists them all")
+
     def table(
         self,
         header: Sequence[str],
@@ -88,6 +110,9 @@ class Output:
     def next_step(self, purpose: str, *arguments: str) -> None:
         self.line(f"{purpose}:")
         self.command(*arguments)
+
+    def offer_to_apply(self, *arguments: str) -> None:
+        self.next_step("Nothing was changed. To do it", *arguments, "--apply")
 
     def command(self, *arguments: str) -> None:
         """Print a command to run, quoted so that it can be pasted into a shell."""

@@ -28,7 +28,7 @@ class Disclosure(Struct, frozen=True):
 
     def __str__(self) -> str:
         return (
-            f"{plural(self.sources, 'conversation')} of {size(self.bytes)}, "
+            f"{plural(self.sources, 'session')} of {size(self.bytes)}, "
             f"with {plural(self.secrets, 'likely secret')}"
         )
 

@@ -48,6 +48,7 @@ class Examiner:
     ) -> None:
         """`narrow` may leave files out, before all sessions are read."""
         self._settings, self._narrow = settings, narrow
+        self._vaults = archived.Safekeeping(settings)
         self._menders: dict[Client, Mender] = {}
 
     def mender(self, client: Client) -> Mender:
@@ -106,7 +107,7 @@ class Examiner:
         mender = self.mender(session.client)
         examined = Examined(session, [], list(mender.circumstances(session, named=named)), [])
         others = [p for p in examined.circumstances if p.code != problems.CLEAN_UP.code]
-        if others != examined.circumstances and archived.is_safe(session, self._settings):
+        if others != examined.circumstances and self._vaults.holds(session):
             examined.circumstances[:] = others
         is_hidden = wishes.unhide and any(p.fix == problems.UNHIDE for p in examined.circumstances)
         is_wanted = named or is_hidden or wishes.drop_reasoning

@@ -147,14 +147,13 @@ def _has_error(examined: Examined) -> bool:
 def _of_moves(moved: Sequence[Session]) -> _Ranked:
     folders = Counter(session.cwd or "" for session in moved)
     ((folder, count),) = folders.most_common(1)
-    message = f"{plural(count, 'session')} ran in a folder that is gone. If it moved to NEW:"
+    message = f"{plural(count, 'session')} ran in a folder that is gone. NEW is where it is now."
     if len(folders) > 1:
-        message = f"{len(moved):,} sessions ran in folders that are gone. If this one moved to NEW:"
+        message = f"{len(moved):,} sessions ran in folders that are gone. NEW is where this one is."
     # A folder comes from a transcript, and must not pass for an option.
     old = os.path.join(".", folder) if folder.startswith("-") else folder
     return Concern.MOVED, len(moved), message, ("relink", old, "NEW")
 
 
 def _has_vault(settings: Settings) -> bool:
-    shelf = archived.shelf(settings, anyway=True)
-    return shelf is not None and any(True for _ in shelf.vault.currents())
+    return any(shelf.vault.history for shelf in archived.shelves(settings, anyway=True))

@@ -153,7 +153,8 @@ def _chosen(reference: str | None, settings: Settings) -> tuple[Change, PastChan
     # With an entry that cannot be read, there is no telling which change was the last.
     changes = history.all_changes(settings if reference else None)
     if reference is None:
-        fitting = [past for past in _described(changes) if not past.undone][:1]
+        # A pack is a file of the user's own. It alters no session, so it goes only if named.
+        fitting = [p for p in _described(changes) if not p.undone and p.command != "pack"][:1]
     else:
         start = reference.strip().lower()
         fitting = [past for past in _described(changes) if start and past.id.startswith(start)]

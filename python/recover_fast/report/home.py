@@ -151,11 +151,11 @@ def _bytes_by_client(projects: list[_Project]) -> Counter[Client]:
 def _clean_up(
     mains: list[Session], sizes: Counter[tuple[str, str]], examiner: Examiner, settings: Settings
 ) -> CleanUp:
-    shelf = archived.shelf(settings)
+    vaults = archived.Safekeeping(settings)
     unarchived: list[Doomed] = []
     safe: list[Doomed] = []
     for session in mains:
         if expiry := examiner.mender(session.client).expiry(session):
             doomed = Doomed(session, expiry, sizes[session.client, session.id])
-            (safe if shelf and shelf.holds(session) else unarchived).append(doomed)
+            (safe if vaults.holds(session) else unarchived).append(doomed)
     return clean_up(unarchived, safe)

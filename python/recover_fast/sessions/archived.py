@@ -1,51 +1,106 @@
-"""The way to the vault for commands that read sessions. It costs nothing where there is none."""
+"""The way to the vaults for commands that read sessions. It costs nothing where there is none."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session
+from recover_fast.sessions.vault import known
 from recover_fast.system.native import Query
 from recover_fast.system.settings import USUAL_VAULT, Settings
 
 if TYPE_CHECKING:
+    from recover_fast.clients.places import Places
+    from recover_fast.sessions.vault.records import Summary
     from recover_fast.sessions.vault.shelf import Shelf
 
 
-def shelf(settings: Settings, *, anyway: bool = False) -> "Shelf | None":
-    """None if no vault can be read or, unless `anyway`, it is not that of the home being read."""
+def shelves(settings: Settings, *, anyway: bool = False) -> "list[Shelf]":
+    """The vaults that can be read. Unless `anyway`, only those of the home that is being read."""
     if not (settings.reads_vault or anyway):
-        return None
-    if not os.path.isdir(settings.vault):
-        if os.path.basename(settings.vault) != USUAL_VAULT:  # Mistyped, or its disk is away.
-            settings.warn(f"{settings.vault}: no such vault, so archived sessions are left out")
-        return None
-    from recover_fast.sessions.vault.shelf import shelf_of
+        return []
+    folders = []
+    if os.path.isdir(settings.vault):
+        folders.append(settings.vault)
+    elif os.path.basename(settings.vault) != USUAL_VAULT:  # Mistyped, or its disk is away.
+        settings.warn(f"{settings.vault}: no such vault, so archived sessions are left out")
+    for folder in known.others(settings):
+        if os.path.isdir(folder):
+            folders.append(folder)
+        else:
+            settings.warn(
+                f"The vault {folder} is not there, so its sessions are left out. Connect its "
+                f"disk or, if it has moved or is gone, correct its line in {known.list_path()}"
+            )
+    return [shelf for folder in folders if (shelf := _opened(folder, settings))]
 
-    try:
-        return shelf_of(settings)
-    except RecoverFastError as error:
-        settings.warn(f"{error.message.rstrip('.')}, so archived sessions are left out")
-        return None
+
+def shelf_with(session: Session, settings: Settings) -> "Shelf | None":
+    """The vault from which a session was listed. None for a live one."""
+    return _opened(session.vault, settings) if session.vault else None
 
 
 def besides(
     live: Iterable[Session], settings: Settings, clients: Collection[Client] | None = None
 ) -> list[Session]:
     """The archived sessions that are not among these."""
-    found = shelf(settings)
-    ids = ((session.client, session.id) for session in live)
-    return found.sessions(settings, clients, besides=ids) if found else []
+    return not_among(((s.client, s.id) for s in live), shelves(settings), settings, clients)
+
+
+def not_among(
+    ids: Iterable[tuple[Client, str]],
+    found: "Sequence[Shelf]",
+    settings: Settings,
+    clients: Collection[Client] | None,
+) -> list[Session]:
+    """A session that several vaults hold comes from the one that has it at its latest."""
+    live = set(ids) if found else set()
+    latest: dict[tuple[Client, str], Session] = {}
+    for shelf in found:
+        for session in shelf.sessions(settings, clients, besides=live):
+            key = session.client, session.id
+            latest[key] = max(latest.get(key, session), session, key=lateness)
+    return list(latest.values())
 
 
 def may_match(session: Session, query: Query, settings: Settings) -> bool:
     """False only for an archived session whose raw bytes leave no room for a match."""
-    found = shelf(settings) if session.vault_key else None
-    return found is None or found.may_match(session, query, settings)
+    shelf = shelf_with(session, settings)
+    return shelf is None or shelf.may_match(session, query, settings)
 
 
-def is_safe(session: Session, settings: Settings) -> bool:
-    """Whether the vault has a live session as it is now."""
-    found = shelf(settings)
-    return found is not None and found.holds(session)
+class Safekeeping:
+    """Says whether a vault has a live session as it is now. Make one for a whole run."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def holds(self, session: Session) -> bool:
+        return any(shelf.holds(session, self._places) for shelf in self._shelves)
+
+    @cached_property
+    def _shelves(self) -> "list[Shelf]":
+        return shelves(self._settings)
+
+    @cached_property
+    def _places(self) -> "Places":
+        from recover_fast.clients.places import Places
+
+        return Places(self._settings)
+
+
+def lateness(session: "Session | Summary") -> tuple[float, int]:
+    """Ranks the copies of one session."""
+    return session.updated_at.timestamp() if session.updated_at else 0, session.bytes
+
+
+def _opened(folder: str, settings: Settings) -> "Shelf | None":
+    from recover_fast.sessions.vault.shelf import shelf_of
+
+    try:
+        return shelf_of(folder, settings)
+    except RecoverFastError as error:
+        settings.warn(f"{error.message.rstrip('.')}, so archived sessions are left out")
+        return None

@@ -62,7 +62,7 @@ class OpenSession:
     def stored(self) -> Session:
         """The session with files that can be read. An archived one's last as long as this does."""
         session, settings = self._listed, self._context.settings
-        if not session.vault_key or not (shelf := archived.shelf(settings, anyway=True)):
+        if not (shelf := archived.shelf_with(session, settings)):
             return session
         try:
             self._unpacked = shelf.unpack(session, settings)

@@ -61,7 +61,7 @@ def only_in_vault(
     found: catalog.Found, settings: Settings, clients: Collection[Client] | None = None
 ) -> list[Session]:
     """The archived sessions that are not among these files, few of which need to be read."""
-    if not (shelf := archived.shelf(settings)):
+    if not (shelves := archived.shelves(settings)):
         return []
     live, unnamed = set(), catalog.Found(found.scope, {}, strays=found.strays)
     for client, paths in found.files.items():
@@ -72,7 +72,7 @@ def only_in_vault(
             else:
                 unnamed.files.setdefault(client, []).append(path)
     live.update((s.client, s.id) for s in sessions_in(unnamed, settings.without_warnings()))
-    return shelf.sessions(settings, clients, besides=live)
+    return archived.not_among(live, shelves, settings, clients)
 
 
 def recency(session: Session) -> float:
@@ -111,7 +111,7 @@ def resolve(reference: StrPath, settings: Settings, *, vault: bool = False) -> S
     if session.vault_key and not vault:
         raise RecoverFastError(
             "session_archived",
-            f"{session.client}:{session.id} is only in the vault {settings.vault}.",
+            f"{session.client}:{session.id} is only in the vault {session.vault}.",
             "Put it back first, with `recover-fast archive restore`.",
         )
     return session

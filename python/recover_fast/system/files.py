@@ -129,3 +129,16 @@ def subfolders(folder: str) -> list[str]:
             return sorted(entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
     except OSError:
         return []
+
+
+def sha256_of(path: str, length: int | None = None) -> str | None:
+    """Of a file, or of its first `length` bytes. None if it cannot be read."""
+    import hashlib  # Slow to load, and a scan has no use for it.
+
+    digest = hashlib.sha256()
+    try:
+        for chunk in read_chunks(path, os.lstat(path).st_size if length is None else length):
+            digest.update(chunk)
+    except OSError:
+        return None
+    return digest.hexdigest()

@@ -78,6 +78,8 @@ class Settings(Struct, frozen=True):
     prune_days: float = _PRUNE_DAYS
     checkpoint: Callable[[], None] | None = None
     """Called between the batches of a session's records. An exception from it stops the read."""
+    recalls_vaults: bool = False
+    """Whether the other vaults that this user has written are read as well as `vault`."""
 
     def warn(self, warning: str) -> None:
         if self.on_warning:
@@ -119,6 +121,7 @@ class Settings(Struct, frozen=True):
         if folder is None and stored.vault.path:
             folder = os.path.abspath(beside_config(stored.vault.path))
         reads_vault = folder is not None or home is None
+        recalls_vaults = vault is None and home is None
         extra: tuple[str, ...] = ()
         moved: dict[str, str] = {}
         if home is None:
@@ -141,6 +144,7 @@ class Settings(Struct, frozen=True):
             reads_vault,
             stored.archive,
             stored.prune.default_older_than,
+            recalls_vaults=recalls_vaults,
         )
 
 

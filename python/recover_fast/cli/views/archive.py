@@ -13,6 +13,7 @@ from recover_fast.archiving.results import (
 )
 from recover_fast.cli.output import Output
 from recover_fast.cli.text import local_time, plural, shell_command, size
+from recover_fast.cli.typed import as_typed, typed_value
 
 if TYPE_CHECKING:
     from recover_fast.archiving.configuring import Configured
@@ -37,9 +38,11 @@ def show_export(report: Exported, options: list[str], out: Output) -> None:
         return
     _export(report, out)
     if not report.applied and report.archived:
-        out.next_step("Nothing was changed. To do it", "archive", "export", *options, "--apply")
+        out.offer_to_apply("archive", "export", *options)
     elif report.failed:
         out.next_step("To try those again", "archive", "export", *options, "--apply")
+    elif typed_value("home"):  # Another home is most often a backup, which is not for pruning.
+        out.next_step("To see what the vault holds", "list", "--vault", report.vault)
     elif report.archived or report.unchanged:
         out.next_step("To see what could now be deleted", "archive", "prune", *out.shared_options)
 
@@ -78,7 +81,7 @@ def show_restore(report: Restored, options: list[str], out: Output) -> None:
     if report.output:
         out.next_step("To read them", "list", "--home", report.output)
     elif report.restored and not report.applied:
-        out.next_step("Nothing was changed. To do it", "archive", "restore", *options, "--apply")
+        out.offer_to_apply("archive", "restore", *options)
     elif report.restored:
         out.next_step("To see them", "list", *out.shared_options)
 
@@ -122,7 +125,7 @@ def show_schedule(schedule: "Schedule", options: list[str], out: Output) -> None
         out.line(f"Installed: {schedule.scheduler} now runs the export every day.")
         out.next_step("To run it now", "archive", "export", *out.shared_options, "--apply")
     else:
-        out.next_step("Nothing was changed. To do it", "archive", "schedule", *options, "--apply")
+        out.offer_to_apply("archive", "schedule", *options)
 
 
 def _export(report: Exported, out: Output) -> None:
@@ -139,18 +142,22 @@ def _prune(report: Pruned, out: Output) -> None:
     verb = "Deleted" if report.applied else "Would delete"
     recent = f" {report.recent:,} newer." if report.recent else ""
     amount, cutoff = _amount(report.pruned, report), local_time(report.cutoff)
-    out.line(f"{verb} {amount} last used before {cutoff}.{recent}{_rest(report)}")
+    out.paragraph(f"{verb} {amount} last used before {cutoff}.{recent}{_rest(report)}")
 
 
 def _after_pruning(report: Pruned, again: list[str], has_work: bool, out: Output) -> None:
     if has_work and not report.applied:
-        out.next_step("Nothing was changed. To do it", "archive", *again, "--apply")
+        out.offer_to_apply("archive", *again)
     elif any("export it" in (outcome.reason or "") for outcome in report.sessions):
         out.next_step("To archive the rest", "archive", "export", *out.shared_options, "--apply")
     elif report.pruned:
-        needs_name = "--home" in out.shared_options and "--vault" not in out.shared_options
-        out.line(f"They are still in list, show and search{', with --vault' * needs_name}.")
+        where = ", without --home" if typed_value("home") else ""
+        out.line(f"They are still in list, show and search{where}.")
+        out.paragraph(f"{report.vault} now has their only copy, so back it up.")
         out.next_step("To put one back", "archive", "restore", "SESSION", *out.shared_options)
+    elif report.recent and not report.sessions:
+        newer = ("--older-than", "DAYS", *as_typed("--client"), *out.shared_options)
+        out.next_step("None is that old. To choose another age", "archive", again[0], *newer)
 
 
 def _sessions(report: Report, out: Output, *, listed: bool) -> None:
@@ -159,11 +166,10 @@ def _sessions(report: Report, out: Output, *, listed: bool) -> None:
         shown = done[:_ROWS_ON_A_TERMINAL] if out.is_terminal else done
         has_places = len({o.destination for o in shown}) > 1 or isinstance(report, Restored)
         for outcome in shown:  # Keys and paths are too long to share a line.
-            out.line(f"{size(outcome.bytes):>8}  {outcome.key}")
+            out.line(f"{size(outcome.bytes):>8}  {_name(outcome.key, out)}")
             if has_places:
                 out.line(f"{'to':>8}  {outcome.destination}")
-        if len(shown) < len(done):
-            out.line(f"  and {len(done) - len(shown):,} more; --json lists them all")
+        out.more(len(done) - len(shown))
     labels = {Result.FAILED: ("Failed", "red"), Result.SKIPPED: ("Skipped", "yellow")}
     alike: dict[tuple[Result, str], list[str]] = {}
     for outcome in report.sessions:
@@ -173,7 +179,13 @@ def _sessions(report: Report, out: Output, *, listed: bool) -> None:
         label, color = labels.get(result, ("Note on", None))
         is_flood = out.is_terminal and len(keys) > _ROWS_ON_A_TERMINAL
         for subject in [plural(len(keys), "session")] if is_flood else keys:
-            out.line(f"{label} {subject}: {reason}", color=color)
+            out.line(f"{label} {_name(subject, out)}: {reason}", color=color)
+
+
+def _name(key: str, out: Output) -> str:
+    """On a terminal, a key does without its project, which is a long and mangled path."""
+    parts = key.split("::")
+    return f"{parts[0]}:{parts[-1]}" if out.is_terminal and len(parts) > 1 else key
 
 
 def _amount(sessions: int, report: Report) -> str:

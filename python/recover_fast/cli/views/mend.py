@@ -122,7 +122,7 @@ def show_repair(report: "RepairReport", arguments: Sequence[str], out: Output) -
         out.heading("Files")
         out.table((), [[s.action, f"{s.path} {s.target or ''}"] for s in report.steps])
         out.line()
-        out.next_step("Nothing was changed. To do it", *arguments, "--apply")
+        out.offer_to_apply(*arguments)
     elif report.change_id:
         out.line()
         undo = ("undo", report.change_id, "--apply", *out.shared_options)

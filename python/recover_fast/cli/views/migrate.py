@@ -144,7 +144,7 @@ def _show_plan(plan: Migration | Packed, out: Output) -> None:
     out.line(f"This would replace {plan.output}")
     out.line(f"and keep what it holds now as {plan.backup}")
     out.line()
-    out.next_step("Nothing was changed. To do it", *sys.argv[1:], "--apply")
+    out.offer_to_apply(*sys.argv[1:])
 
 
 def _show_report(report: Migration | Packed, out: Output) -> None:

@@ -29,7 +29,7 @@ def show_undoing(undoing: Undoing, out: Output) -> None:
     if undoing.applied:
         out.next_step("To see the other changes", "undo", "--list")
     else:
-        out.next_step("Nothing was changed. To do it", "undo", change.id, "--apply")
+        out.offer_to_apply("undo", change.id)
 
 
 def _show_steps(steps: Sequence[Shown], out: Output) -> None:

@@ -16,10 +16,10 @@ from recover_fast.clients.places import Places
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.sessions import catalog
 from recover_fast.sessions.mentions import may_match
-from recover_fast.sessions.vault.contents import Vault
+from recover_fast.sessions.vault.contents import STORE, Vault
 from recover_fast.sessions.vault.manifest import COPIES, NAME
-from recover_fast.sessions.vault.records import Format, Record, Summary
-from recover_fast.system.files import current_stamp
+from recover_fast.sessions.vault.records import Format, Member, Record, Summary
+from recover_fast.system.files import current_stamp, sha256_of
 from recover_fast.system.home import Home
 from recover_fast.system.native import Query
 from recover_fast.system.settings import Settings
@@ -98,7 +98,9 @@ class Shelf:
         for record, summary in sorted(pairs, key=_fullness, reverse=True):
             if (record.client, summary.id) not in known:
                 known.add((record.client, summary.id))
-                sessions.append(_session(record, summary, places.path_of(summary.place)))
+                sessions.append(
+                    _session(record, summary, places.path_of(summary.place), self.vault.folder)
+                )
         return sessions
 
     def unpack(self, session: Session, settings: Settings) -> Unpacked:
@@ -128,33 +130,39 @@ class Shelf:
             verdicts |= {(key, s.id): p for s, p in zip(summaries, passed, strict=True)}
         return verdicts[key, session.id]
 
-    def holds(self, session: Session) -> bool:
+    def holds(self, session: Session, places: Places) -> bool:
         """Whether the vault has a live session's files as they are now, with no known damage."""
         hashes = []
         for transcript in session.transcripts:
-            stamp, sha256 = self._stamps.get(transcript.path, (None, ""))
-            if stamp is None or stamp != current_stamp(transcript.path):
+            member = self._files.get(places.place_of(transcript.path))
+            if member is None or not _is_at(member, transcript.path):
                 return False
-            hashes.append(sha256)
+            hashes.append(member.sha256)
         return not self.vault.store.missing(hashes)
 
     @cached_property
-    def _stamps(self) -> dict[str, tuple[object, str]]:
+    def _files(self) -> dict[str, Member]:
         members = (m for record in self.vault.currents() for m in record.members)
-        return {m.path: (m.stamp, m.sha256) for m in members if m.format is not Format.ROWS}
+        return {m.place: m for m in members if m.format is not Format.ROWS}
 
 
-_open: dict[object, Shelf] = {}
+_open: dict[str, tuple[object, Shelf]] = {}
 
 
-def shelf_of(settings: Settings) -> Shelf:
+def shelf_of(folder: str, settings: Settings) -> Shelf:
     """The same one for as long as the vault does not change: a search asks once a session."""
-    stamps = (current_stamp(os.path.join(settings.vault, name)) for name in (NAME, COPIES, "store"))
-    key = (settings.vault, *stamps)
-    if key not in _open:
-        _open.clear()
-        _open[key] = Shelf(settings)
-    return _open[key]
+    stamps = [current_stamp(os.path.join(folder, name)) for name in (NAME, COPIES, STORE)]
+    if folder not in _open or _open[folder][0] != stamps:
+        _open[folder] = stamps, Shelf(structs.replace(settings, vault=folder))
+    return _open[folder][1]
+
+
+def _is_at(member: Member, path: str) -> bool:
+    """A file that was restored, or archived from another home, is known only by its bytes."""
+    stamp = current_stamp(path)
+    if stamp is None or stamp.size != member.size:
+        return False
+    return (member.path, member.stamp) == (path, stamp) or sha256_of(path) == member.sha256
 
 
 def _fullness(pair: tuple[Record, Summary]) -> tuple[bool, float, int]:
@@ -164,7 +172,7 @@ def _fullness(pair: tuple[Record, Summary]) -> tuple[bool, float, int]:
     return in_rows, summary.updated_at.timestamp() if summary.updated_at else 0, summary.bytes
 
 
-def _session(record: Record, summary: Summary, path: str) -> Session:
+def _session(record: Record, summary: Summary, path: str, vault: str) -> Session:
     transcript = Transcript(
         path,
         record.client,
@@ -184,5 +192,6 @@ def _session(record: Record, summary: Summary, path: str) -> Session:
         archived=True,
         transcripts=(transcript,),
         vault_key=record.stable_key,
+        vault=vault,
         **fields,
     )

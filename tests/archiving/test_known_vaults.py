@@ -1,0 +1,77 @@
+"""A vault that may hold a session's only copy is never forgotten."""
+
+import shutil
+
+from tests.archiving.homes import old_session
+from tests.finding.transcripts import new_id
+from tests.support import FIXTURES, write
+
+KNOWN = ".local/state/recover-fast/vaults.jsonl"
+
+
+def listed(cli, *options):
+    return sorted(session["id"] for session in cli.json("list", *options)["sessions"])
+
+
+def test_sessions_pruned_into_two_vaults_are_found_and_restored_by_plain_commands(
+    cli, home, tmp_path
+):
+    originals = {}
+    for number in (1, 2):
+        path = old_session(home, number, f"Topic number{number}.")
+        originals[path] = path.read_bytes()
+        cli.run("archive", "run", "--apply", "--vault", tmp_path / str(number))
+        assert not path.exists()
+    assert listed(cli) == sorted([new_id(1), new_id(2)])
+    assert listed(cli, "--vault", tmp_path / "2") == [new_id(2)]
+    assert listed(cli, "--home", tmp_path) == []
+    assert [hit["session_id"] for hit in cli.json("search", "number1")["hits"]] == [new_id(1)]
+    assert cli.json("show", new_id(2))["events"][0]["text"] == "Topic number2."
+    assert len(cli.json("salvage")["archived"]) == 2
+    assert str(tmp_path / "1") in cli.run("archive", "verify", code=2).stderr
+    refusal = cli.json("archive", "restore", "--all", "--output", tmp_path / "new", code=2)
+    assert refusal["error"] == "vault_ambiguous"
+    cli.run("archive", "restore", "--all", "--apply")
+    assert {path: path.read_bytes() for path in originals} == originals
+
+
+def test_the_latest_copy_is_the_one_that_is_shown_and_restored(cli, home, tmp_path):
+    path = old_session(home, 1, "First.")
+    cli.run("archive", "export", "--apply")
+    path = old_session(home, 1, "First.", "A reply.", "Second.")
+    latest = path.read_bytes()
+    cli.run("archive", "run", "--apply", "--vault", tmp_path / "later")
+    assert cli.json("show", new_id(1))["events"][-1]["text"] == "Second."
+    cli.run("archive", "restore", new_id(1), "--apply")
+    assert path.read_bytes() == latest
+
+
+def test_a_vault_that_is_away_is_named_and_comes_back(cli, home, tmp_path):
+    old_session(home)
+    vault = tmp_path / "disk"
+    cli.run("archive", "run", "--apply", "--vault", vault)
+    away = vault.rename(tmp_path / "away")
+    assert f"The vault {vault} is not there" in cli.run("list").stderr
+    away.rename(vault)
+    assert listed(cli) == [new_id(1)]
+
+
+def test_a_stored_list_is_read_even_with_a_torn_line(cli, home, tmp_path):
+    vault = shutil.copytree(FIXTURES / "vault-1", tmp_path / "vault")
+    sample = (FIXTURES / "vaults-1.jsonl").read_text().replace("/mnt/backup/sessions", str(vault))
+    write(home / KNOWN, f'\ufeff{sample}\r\n{{"format": 1, "vau')
+    assert new_id(1) in listed(cli)
+
+
+def test_a_session_restored_from_a_backup_is_not_said_to_be_at_risk(cli, home, tmp_path):
+    old_session(tmp_path)
+    exported = cli.run("archive", "export", "--home", tmp_path, "--apply").stdout
+    assert "prune" not in exported
+    cli.run("archive", "restore", new_id(1), "--apply")
+
+    def findings():
+        return [each["code"] for each in cli.json("check", new_id(1))["sessions"][0]["findings"]]
+
+    assert "clean-up" not in findings()
+    old_session(home, 1, "Something else.")
+    assert "clean-up" in findings()
