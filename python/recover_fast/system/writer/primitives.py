@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 from recover_fast import _native
@@ -17,6 +17,8 @@ FOLDER_MODE = 0o700
 
 _NO_SUCH_RENAME = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 _NO_SUCH_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY)
+_SYNC_THREADS = 8
+_SYNCS_A_TASK = 16
 
 
 def can_write_here() -> bool:
@@ -88,10 +90,29 @@ def sync_path(path: str, *, drain: bool = True) -> None:
         os.close(descriptor)
 
 
+def sync_paths(paths: Sequence[str]) -> None:
+    """Several at once if there are many: a file system then commits them together."""
+
+    def sync_from(start: int) -> None:
+        for path in others[start : start + _SYNCS_A_TASK]:
+            sync_path(path, drain=False)
+
+    last_on_disk = {os.lstat(path).st_dev: path for path in paths}
+    others = [path for path in paths if path not in last_on_disk.values()]
+    if len(others) > _SYNCS_A_TASK:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_SYNC_THREADS) as pool:
+            list(pool.map(sync_from, range(0, len(others), _SYNCS_A_TASK)))
+    else:
+        sync_from(0)
+    for path in last_on_disk.values():
+        sync_path(path)
+
+
 def sync_parents(*paths: str) -> None:
     """Make the coming and going of these names durable."""
-    for folder in set(map(os.path.dirname, paths)):
-        sync_path(os.path.realpath(folder))
+    sync_paths([os.path.realpath(folder) for folder in set(map(os.path.dirname, paths))])
 
 
 def sync(descriptor: int, *, drain: bool = True) -> None:
@@ -107,8 +128,11 @@ def sync(descriptor: int, *, drain: bool = True) -> None:
                 raise
 
 
-def rename_new(staging: str, target: str) -> None:
-    """Never replaces `target`. Where only a link can promise that, `staging` keeps its name too."""
+def rename_new(staging: str, target: str, *, synced: bool = True) -> None:
+    """Never replaces `target`. Where only a link can promise that, `staging` keeps its name too.
+
+    Unless `synced`, the caller follows with `sync_parents`.
+    """
     try:
         try:
             _native.rename_no_replace(staging, target)
@@ -121,7 +145,8 @@ def rename_new(staging: str, target: str) -> None:
                 os.link(staging, target)  # A link, too, never replaces.
     except OSError as error:
         raise _publication_error(error, target) from error
-    sync_path(os.path.dirname(target))
+    if synced:
+        sync_path(os.path.dirname(target))
 
 
 def _rename_over_claim(folder: str, target: str) -> None:
