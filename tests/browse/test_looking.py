@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
+from textual.worker import WorkerFailed
 
 import recover_fast as rf
 from recover_fast.browse import keys, pages
 from recover_fast.browse.jobs import Jobs, stoppable
+from recover_fast.browse.reader import Reader
 from recover_fast.continuity.grouping import placed
 from recover_fast.mending import verdicts
 from recover_fast.survey import glancing
@@ -187,6 +189,18 @@ async def test_an_empty_home_says_what_to_do_and_help_lists_every_key():
         assert all(key.help in screen for key in (*keys.ACTIONS, *keys.LOOKING))
         assert "With the chosen" not in await person.press("q")
         assert all(len(key.key) == 1 for key in (*keys.ACTIONS, *keys.LOOKING))
+
+
+@driven
+async def test_a_crash_prints_no_transcript_text(home, monkeypatch, capsys):
+    claude_session(home, 1, chat(private := "x1" * 5))
+    monkeypatch.setattr(Reader, "_add_body", lambda _, block: 1 / 0)
+    with pytest.raises(WorkerFailed):
+        async with browsing():
+            pass
+    printed = capsys.readouterr().err
+    assert "ZeroDivisionError" in printed
+    assert private not in printed
 
 
 def pages_of(settings=None):

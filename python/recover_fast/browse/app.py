@@ -95,6 +95,12 @@ class Browser(App[Departure]):
         if event.widget in (self._reader, self._tree, self._search):
             self.set_class(event.widget is self._reader, "-reading")
 
+    def _fatal_error(self) -> None:
+        """Textual's own would print every local variable, and with them transcript text."""
+        from rich.traceback import Traceback
+
+        self.panic(Traceback())
+
     # For the actions.
 
     def say(self, text: str) -> None:
