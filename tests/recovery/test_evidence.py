@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
 
+import recover_fast
 from recover_fast import recovery
 from recover_fast.recovery import selection
 from tests.recovery.world import APPROVED, MAIN, OWNED, SECOND, call, prompt, result, sha256
@@ -315,6 +316,34 @@ def test_a_person_can_claim_a_session_that_ran_elsewhere_or_disown_one(world):
     }
     assert bundle.rows[here]["mapping_status"] == "misopened"
     assert len(bundle["evidence/conflicts.jsonl"]) == 2
+
+
+def test_a_folder_that_the_config_moves_is_read_where_it_is(world):
+    world.main()
+    moved = world.projects.rename(world.folder / "kept")
+    write(world.home / ".config/recover-fast/config.toml", f'[paths]\nclaude_projects = "{moved}"')
+    assert world.reviewed().readiness == "HANDOFF_READY"
+
+
+def test_a_session_that_is_only_in_the_vault_is_a_gap_and_names_its_project(world):
+    paths = [world.main(), world.main(session=SECOND, cwd="/elsewhere")]
+    for path in paths:
+        os.utime(path, (1, 1))
+    recover_fast.init_archive()
+    recover_fast.export_archive(apply=True, older_than=0)
+
+    def shelved(**options):
+        gaps = world.build(**options)["evidence/gaps.jsonl"]
+        return [gap["subjects"] for gap in gaps if gap["code"] == "sessions_only_in_vault"]
+
+    assert shelved() == []
+    for path in paths:
+        path.unlink()
+    assert shelved() == [["SD-00001"]]
+    assert shelved(sources=recovery.Sources(use_defaults=False)) == []
+    assert [family.evidence_counts for family in recovery.discover().families] == [
+        {"archived_session": 1}
+    ]
 
 
 def test_limits_may_be_reached_and_are_reported_when_passed(world):

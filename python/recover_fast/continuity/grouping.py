@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cache
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -10,6 +11,7 @@ from recover_fast.continuity.matching import is_project_root
 from recover_fast.model import Kind, Session
 from recover_fast.sessions.projects.history import History
 from recover_fast.sessions.projects.registry import ThreadKey, key_of
+from recover_fast.system.folders import ancestors
 from recover_fast.system.settings import Settings
 
 
@@ -59,12 +61,10 @@ def placed(sessions: Iterable[Session], settings: Settings) -> list[Placed]:
     @cache
     def root_above(folder: str) -> str | None:
         # A home that is kept in Git is not the project of everything in it.
-        while os.path.isabs(folder) and os.path.isdir(folder) and folder != settings.home.path:
-            if is_project_root(folder):
-                return folder
-            if folder == (folder := os.path.dirname(folder)):
-                break
-        return None
+        def is_candidate(path: str) -> bool:
+            return os.path.isabs(path) and os.path.isdir(path) and path != settings.home.path
+
+        return next(filter(is_project_root, takewhile(is_candidate, ancestors(folder))), None)
 
     def place(session: Session) -> Placed:
         key = key_of(session)

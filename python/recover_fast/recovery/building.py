@@ -23,13 +23,13 @@ from recover_fast.recovery.bundle.terms import SCHEMA_VERSION, Route
 from recover_fast.recovery.environment import Privacy, chosen_route, supported_settings
 from recover_fast.recovery.family import find_family
 from recover_fast.recovery.gathering import gather
-from recover_fast.recovery.rows import timestamp
 from recover_fast.recovery.safeguards import refuse_secrets, safe_output
 from recover_fast.recovery.sources import Sources, resolve_roots
 from recover_fast.recovery.verification import Verification, verify
 from recover_fast.system.files import StrPath
 from recover_fast.system.native import VERSION
 from recover_fast.system.settings import Settings
+from recover_fast.system.times import timestamp
 from recover_fast.system.writer import staged_folder
 
 
@@ -72,7 +72,7 @@ def inspect(
 
     `project_aliases` are paths at which the project used to be.
     """
-    settings = supported_settings(settings)
+    settings = supported_settings(settings, sources)
     roots = resolve_roots(sources, settings)
     family = find_family(project, settings.recovery_limits)
     gathered = gather(family, roots, annotations, project_aliases, settings)
@@ -103,7 +103,7 @@ def build(
 
     It has a start prompt for each of `routes`, or for all three if none is given.
     """
-    settings = supported_settings(settings)
+    settings = supported_settings(settings, sources)
     chosen = tuple(sorted(set(map(chosen_route, routes or Route))))
     roots = resolve_roots(sources, settings)
     family = find_family(project, settings.recovery_limits)

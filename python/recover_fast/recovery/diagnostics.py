@@ -41,6 +41,7 @@ def diagnose(
     selected: Sequence[Evidence],
     selected_metadata: Sequence[MetadataFile],
     quarantined_worktrees: Sequence[str],
+    only_in_vault: Sequence[str],
     most_listed: int,
 ) -> Diagnostics:
     keys = {item.key for item in selected}
@@ -58,6 +59,10 @@ def diagnose(
         *(found for item in others for found in _of_transcript(item, sessions, buckets)),
         *(found for f in metadata for found in _of_metadata(f, f.path in chosen, sessions)),
         *_of_unread(survey),
+        *(
+            _Finding(GapCode.ONLY_IN_VAULT, False, "path", path, "archived")
+            for path in only_in_vault
+        ),
     ]
     # Those that may concern the project come first, so that other projects' troubles do not
     # renumber them, and all of them are listed, so that each can be accepted.

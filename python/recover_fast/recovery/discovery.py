@@ -15,14 +15,15 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Status
 from recover_fast.recovery.bundle.terms import SCHEMA_VERSION, aliases
 from recover_fast.recovery.environment import supported_settings
-from recover_fast.recovery.family import ancestors, has_git_entry
-from recover_fast.recovery.rows import timestamp
+from recover_fast.recovery.family import has_git_entry
 from recover_fast.recovery.sources import Sources, resolve_roots
-from recover_fast.recovery.survey import Survey, take_survey
+from recover_fast.recovery.survey import Survey, only_in_vault, take_survey
 from recover_fast.recovery.territory import is_absolute
 from recover_fast.system.files import StrPath
+from recover_fast.system.folders import ancestors
 from recover_fast.system.git import Git
 from recover_fast.system.settings import Settings
+from recover_fast.system.times import timestamp
 
 _MOST_VANISHED_LEVELS = 32
 
@@ -95,7 +96,7 @@ def discover(
 
     `registry` is a `.claude.json`, of which only the names of the projects are read.
     """
-    settings = supported_settings(settings)
+    settings = supported_settings(settings, sources)
     roots = resolve_roots(sources, settings)
     warnings: set[str] = set()
     use_defaults = sources is None or sources.use_defaults
@@ -109,6 +110,8 @@ def discover(
     for file in survey.metadata:
         for record in file.records:
             census.add(record.cwds, "session_metadata", record.session_id)
+    for shelved in only_in_vault(survey, settings):
+        census.add((shelved.cwd or "",), "archived_session", shelved.id)
     for path in registered:
         census.add((path,), "claude_project_registry_key", None)
 

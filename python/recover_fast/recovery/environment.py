@@ -4,7 +4,7 @@ import shutil
 import sys
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.recovery.bundle.terms import Route
@@ -100,7 +100,7 @@ class Guidance(Struct, frozen=True, kw_only=True):
     future_commands_after_confirmation_argv: list[tuple[str, ...]]
 
 
-def supported_settings(settings: Settings | None) -> Settings:
+def supported_settings(settings: Settings | None, sources: Sources | None = None) -> Settings:
     """The settings to work under. Refuses on a platform where recovery does not run."""
     if not can_write_here():
         raise RecoverFastError(
@@ -108,7 +108,10 @@ def supported_settings(settings: Settings | None) -> Settings:
             "Recovery runs only on Linux and macOS.",
             "Run it there, or in WSL, with --home pointing at this machine's files.",
         )
-    return settings or Settings.load()
+    settings = settings or Settings.load()
+    if sources and not sources.use_defaults:
+        return structs.replace(settings, reads_vault=False)
+    return settings
 
 
 def chosen_route(name: Route | str) -> Route:

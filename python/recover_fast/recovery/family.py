@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +13,7 @@ from recover_fast.recovery.bundle.terms import NAME_CHARS, Observation, aliases
 from recover_fast.recovery.sources import real_folder
 from recover_fast.sessions.privacy import shareable_remote, shareable_text
 from recover_fast.system.files import StrPath, current_stamp
+from recover_fast.system.folders import ancestors
 from recover_fast.system.git import Changes, Config, Git, ListedWorktree, Location, object_stores
 from recover_fast.system.limits import RecoveryLimits
 
@@ -48,13 +48,6 @@ class Snapshot(Struct, frozen=True):
     worktrees: list[Worktree]
     sources: tuple[WorktreeSource, ...]
     remotes: tuple[Remote, ...]
-
-
-def ancestors(path: str) -> Iterator[str]:
-    """`path`, then each folder above it."""
-    yield path
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
 
 
 def has_git_entry(folder: str) -> bool:

@@ -16,7 +16,7 @@ from recover_fast.recovery.inventory import take_inventory
 from recover_fast.recovery.rows import SelectedMetadata, write_rows
 from recover_fast.recovery.selection import Selected, Selector
 from recover_fast.recovery.sources import every_root
-from recover_fast.recovery.survey import Survey, examine_metadata, take_survey
+from recover_fast.recovery.survey import Survey, examine_metadata, only_in_vault, take_survey
 from recover_fast.recovery.territory import Territory, former_location
 from recover_fast.sessions.projects.history import History
 from recover_fast.system.files import StrPath
@@ -54,11 +54,13 @@ def gather(
     selection = Selector(survey, territory, annotations).select(settings)
     metadata = _select_metadata(survey, territory, selection, settings)
     rows = write_rows(selection, metadata)
+    shelved = only_in_vault(survey, settings)
     diagnostics = diagnose(
         survey,
         [item.evidence for item in selection],
         [item.file for item in metadata],
         family.quarantined,
+        [s.path for s in shelved if s.cwd and territory.place((s.cwd,)).basis],
         limits.listed_paths,
     )
     snapshot = observe(family, limits)

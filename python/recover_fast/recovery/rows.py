@@ -2,13 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from functools import lru_cache
 
 from msgspec import Struct
 
 from recover_fast.clients.claude_code.desktop import MetadataFile, MetadataRecord
-from recover_fast.clients.evidence import SidecarStatus
+from recover_fast.clients.evidence import Evidence, Sidecar, SidecarStatus
 from recover_fast.model import Faults, Reading, Stamp, Status
 from recover_fast.recovery.annotations import Ownership
 from recover_fast.recovery.bundle.findings import Parse, TranscriptRow
@@ -17,6 +16,7 @@ from recover_fast.recovery.bundle.terms import MappingStatus, StructuralProject,
 from recover_fast.recovery.family import shareable_name
 from recover_fast.recovery.selection import Selected
 from recover_fast.recovery.territory import Placement
+from recover_fast.system.times import timestamp
 
 _NO_FAULTS = Faults()
 _UNREVIEWED = Ownership()
@@ -60,11 +60,6 @@ def write_rows(transcripts: Sequence[Selected], metadata: Sequence[SelectedMetad
     )
 
 
-def timestamp(time: datetime) -> str:
-    """A UTC time, to the second."""
-    return f"{time.isoformat()[:19]}Z"
-
-
 def id_hash(session_id: str) -> str:
     return hashlib.sha256(session_id.encode(errors="surrogateescape")).hexdigest()
 
@@ -79,7 +74,7 @@ def _transcript_row(
     evidence, placement = item.evidence, item.placement
     reading, details = evidence.transcript.reading, evidence.details
     owner, sidecar = item.ownership or _UNREVIEWED, details.sidecar
-    found = sidecar if sidecar and sidecar.status is not SidecarStatus.MISSING else None
+    found = _present_sidecar(evidence)
     return TranscriptRow(
         transcript_id=name,
         client=evidence.transcript.client,
@@ -148,8 +143,7 @@ def _parse(reading: Reading) -> Parse:
 
 def _transcript_source(name: str, item: Selected) -> TranscriptSource:
     evidence = item.evidence
-    transcript, sidecar = evidence.transcript, evidence.details.sidecar
-    found = sidecar if sidecar and sidecar.status is not SidecarStatus.MISSING else None
+    transcript, found = evidence.transcript, _present_sidecar(evidence)
     return TranscriptSource(
         transcript_id=name,
         source_path=transcript.path,
@@ -168,6 +162,11 @@ def _transcript_source(name: str, item: Selected) -> TranscriptSource:
         sidecar_stat=_stat(found.stamp) if found else None,
         value_counts=evidence.details.value_counts,
     )
+
+
+def _present_sidecar(evidence: Evidence) -> Sidecar | None:
+    sidecar = evidence.details.sidecar
+    return sidecar if sidecar and sidecar.status is not SidecarStatus.MISSING else None
 
 
 def _stat(stamp: Stamp | None) -> Stat | None:

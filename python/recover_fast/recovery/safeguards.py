@@ -9,10 +9,11 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.recovery.bundle.layout import AnyFile
 from recover_fast.recovery.bundle.private import SearchedRoots
 from recover_fast.recovery.bundle.render import Rendered
-from recover_fast.recovery.family import Family, ancestors
+from recover_fast.recovery.family import Family
 from recover_fast.recovery.sources import every_root
 from recover_fast.sessions.privacy import redact_secrets
 from recover_fast.system.files import StrPath, current_stamp
+from recover_fast.system.folders import ancestors
 from recover_fast.system.secrets import has_keyword
 from recover_fast.system.spelling import folded
 from recover_fast.system.writer import new_path

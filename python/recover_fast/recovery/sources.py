@@ -12,7 +12,7 @@ from recover_fast.clients.evidence import Root, SourceKind
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.recovery.bundle.private import SearchedRoots
-from recover_fast.sessions.catalog import claimant
+from recover_fast.sessions import catalog
 from recover_fast.system.files import Skipped, StrPath, walk
 from recover_fast.system.settings import Settings
 
@@ -41,7 +41,7 @@ def resolve_roots(sources: Sources | None, settings: Settings) -> SearchedRoots:
         present = filter(os.path.exists, defaults) if sources.use_defaults else ()
         return tuple(sorted({*map(_given_root, given), *map(os.path.realpath, present)}))
 
-    defaults = {client: adapter.roots(home) for client, adapter in ADAPTERS.items()}
+    defaults = {client: catalog.roots(client, settings) for client in ADAPTERS}
     return SearchedRoots(
         os.path.realpath(home.path),
         roots(sources.claude_projects_roots, defaults.pop(Client.CLAUDE_CODE)),
@@ -111,7 +111,7 @@ def list_files(roots: SearchedRoots) -> SourceFiles:
             take(client, Root(path, kind), claimed)
     for path, found in found_under(roots.extra_roots):
         for file in found:
-            if owner := claimant(file):
+            if owner := catalog.claimant(file):
                 take(owner, _extra_root(owner, file, path), [file])
     files.skipped = sorted(set(files.skipped), key=lambda skipped: skipped.path)
     return files

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from recover_fast.clients.claude_code.desktop import MetadataFile, MetadataStatus, read_metadata
 from recover_fast.clients.evidence import Evidence, examiner_for
-from recover_fast.model import Client
+from recover_fast.model import Client, Kind, Session
 from recover_fast.recovery.bundle.private import SearchedRoots
 from recover_fast.recovery.sources import SourceFiles, list_files
+from recover_fast.sessions import archived
 from recover_fast.system.files import Skipped, current_stamp
 from recover_fast.system.limits import RecoveryLimits
 from recover_fast.system.secrets import SENSITIVE_JSON
@@ -43,6 +44,14 @@ def take_survey(roots: SearchedRoots, settings: Settings) -> Survey:
     survey.evidence.sort(key=attrgetter("key"))
     _read_metadata(files, survey, settings.recovery_limits)
     return survey
+
+
+def only_in_vault(survey: Survey, settings: Settings) -> list[Session]:
+    """Main sessions that are no evidence, since their files are gone, but that can be restored."""
+    transcripts = (item.transcript for item in survey.evidence if item.transcript.kind is Kind.MAIN)
+    live = ((t.client, t.session_id) for t in transcripts if t.client and t.session_id)
+    sessions = archived.not_among(live, archived.shelves(settings), settings, None)
+    return sorted((s for s in sessions if s.kind is Kind.MAIN), key=attrgetter("path", "id"))
 
 
 def _read_metadata(files: SourceFiles, survey: Survey, limits: RecoveryLimits) -> None:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.recovery.bundle.terms import MatchBasis
-from recover_fast.recovery.family import ancestors
+from recover_fast.system.folders import ancestors, parts_of
 from recover_fast.system.spelling import folded
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -34,8 +34,7 @@ def is_absolute(cwd: str) -> bool:
 def resolved(cwd: str) -> str:
     """An absolute path in the one spelling by which paths are compared."""
     if not cwd.startswith("/"):
-        plain = cwd.replace("\\\\?\\UNC\\", "\\\\").removeprefix("\\\\?\\")
-        return posixpath.normpath(plain.replace("\\", "/")).lower()
+        return posixpath.normpath("/".join(parts_of(cwd))).lower()
     path = os.path.realpath(cwd)
     return folded(path) if sys.platform == "darwin" else path
 

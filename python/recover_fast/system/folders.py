@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -36,6 +37,13 @@ def below(path: str, root: str) -> str | None:
     if not folder_key(path).startswith(key):
         return None
     return "/".join(parts_of(path)[key.count("/") :])
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """`path`, then each folder above it."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
 
 
 def joined(root: str, relative: str) -> str:

@@ -1,4 +1,4 @@
-"""The times that clients write, as UTC datetimes."""
+"""The times that clients write, as UTC datetimes, and back to text."""
 
 from datetime import UTC, datetime
 
@@ -22,3 +22,8 @@ def moment(value: object) -> datetime | None:
     except (ValueError, OverflowError, OSError):
         pass
     return None
+
+
+def timestamp(time: datetime) -> str:
+    """A UTC time, to the second."""
+    return f"{time.isoformat()[:19]}Z"

@@ -1,7 +1,7 @@
 """`discover`, `inspect`, `build` and `verify` on a terminal."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from recover_fast.cli.output import Output
@@ -58,7 +58,9 @@ def show_discovery(discovery: Discovery, out: Output) -> None:
     if rows:
         _table(("Sessions", "Project"), rows, out, right=(0,))
     if missing:
-        out.heading("Folders that are gone")
+        if rows:
+            out.line()
+        out.line("Folders that are gone", bold=True)
         _table(
             ("Sessions", "Path"), [(f"{m.sessions:,}", m.path) for m in missing], out, right=(0,)
         )
@@ -204,10 +206,15 @@ def _show_standing(
     ]:
         out.heading("In the way")
         for gap in blocking:
-            for line in _explained(gap):
-                out.line(line)
+            _explain(gap, out)
     if others := [gap for gap in gaps if not gap.blocking]:
-        out.line(f"Noted, but not in the way: {', '.join(gap.code for gap in others)}.")
+        out.heading("Noted, but not in the way")
+        for gap in others:
+            rule = rule_of(gap)
+            accepted = " You accepted that." * (gap.status == "accepted")
+            out.line(f"  {rule.meaning}{accepted}" if rule else f"  You declared: {gap.code}")
+            if rule and gap.code == GapCode.ONLY_IN_VAULT:
+                out.line(f"    {rule.remedy}")
     if problems:
         out.heading("Annotations that had no effect")
         _table((), [(f"{problem.path}: {problem.message}",) for problem in problems], out)
@@ -219,21 +226,20 @@ def _show_readiness(readiness: Readiness, out: Output) -> None:
     out.line(f"{readiness}: {READINESS_MEANING[readiness]}", color=color)
 
 
-def _explained(gap: Gap) -> Iterator[str]:
+def _explain(gap: Gap, out: Output) -> None:
     rule = rule_of(gap)
     assert rule is not None  # A gap that a person declared never blocks.
     subjects = [subject for subject in gap.subjects if not subject.startswith("P-")]
     named = ", ".join(subjects[:_MOST_SUBJECTS])
     if len(subjects) > _MOST_SUBJECTS:
         named += f" and {len(subjects) - _MOST_SUBJECTS:,} more"
-    yield f"  {rule.meaning}{f' ({named})' if named else ''}"
+    out.paragraph(f"{rule.meaning}{f' ({named})' if named else ''}", indent=2, hang=2)
     if gap.code not in _ANSWERED:
-        yield f"    {rule.remedy}"
+        out.paragraph(rule.remedy, indent=4)
 
 
 def _table(
     header: Sequence[str], rows: Sequence[Sequence[str]], out: Output, right: Sequence[int] = ()
 ) -> None:
     out.table(header, rows[:_MOST_ROWS], right=right)
-    if len(rows) > _MOST_ROWS:
-        out.line(f"  and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
+    out.more(len(rows) - _MOST_ROWS)

@@ -18,7 +18,10 @@ def show_report(report: "HomeReport", out: Output) -> None:
     if out.as_json:
         out.document(report)
         return
-    out.line(f"{plural(report.sessions, 'session')}, {size(report.bytes)}.", bold=True)
+    counted = plural(report.sessions, "session")
+    if report.subagents:
+        counted += f" and {plural(report.subagents, 'subagent')}"
+    out.line(f"{counted}, {size(report.bytes)}.", bold=True)
     if report.with_errors:
         out.line(f"{report.with_errors:,} with errors.", color="red")
     if due := report.due_for_clean_up:
@@ -31,7 +34,7 @@ def show_bundle_report(report: "BundleReport", bundle: str, out: Output) -> None
         out.document(report)
         return
     if report.ok:
-        out.line(f"{bundle} is intact, and is {report.recovery_readiness}.", bold=True)
+        out.line(f"{bundle} is intact. Its readiness is {report.recovery_readiness}.", bold=True)
     else:
         out.line(f"{bundle} did not verify, so the page shows only what is wrong.", color="red")
     privacy = "It names paths on this machine." if report.names_paths else "It names no path."

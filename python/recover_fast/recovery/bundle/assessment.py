@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recover_fast.recovery.bundle.derived import (
     Claim,
@@ -36,9 +36,7 @@ _CONFIDENCE = {
     MatchBasis.OWN_CWD: Confidence.VERIFIED,
     MatchBasis.TOOL_USE_LINEAGE: Confidence.CORROBORATED,
 }
-_CURRENT = ("current", "recover-fast", "machine_observed")
-_OBSERVED = ("historical", "recover-fast", "machine_observed")
-_REVIEWED = ("historical", "human_annotation", "human_reviewed")
+_UNNUMBERED = ""
 
 
 class Assessment(Struct, frozen=True):
@@ -69,10 +67,10 @@ def assess(findings: Findings) -> Assessment:
     return Assessment(
         project,
         evidence,
-        [Claim(name, *c) for name, c in zip(aliases("C", len(claims)), claims, strict=True)],
+        [replace(c, claim_id=id) for id, c in zip(aliases("C", len(claims)), claims, strict=True)],
         [
-            Conflict(name, *conflict)
-            for name, conflict in zip(aliases("X", len(conflicts)), conflicts, strict=True)
+            replace(conflict, conflict_id=id)
+            for id, conflict in zip(aliases("X", len(conflicts)), conflicts, strict=True)
         ],
         gaps,
         readiness,
@@ -127,52 +125,75 @@ def _evidence(findings: Findings) -> list[EvidenceRow]:
 
 def _claims(
     findings: Findings, evidence_of: Mapping[str, str], annotations: str
-) -> Iterator[tuple[Any, ...]]:
-    """The fields of each `Claim` after its id."""
-    git, calm = findings.git, ConflictStatus.NONE
-    assertion: dict[str, object] = {"exists": True}
-    support = ((_FILESYSTEM,), Confidence.VERIFIED, calm)
-    yield PROJECT_ID, ClaimType.PROJECT_EXISTS, assertion, *support, *_CURRENT
-
-    assertion = {
-        "is_git_repository": git.is_git_repository,
-        "head": git.head,
-        "branch": git.branch,
-        "dirty": git.status.dirty,
-        "worktree_count": len(findings.worktrees),
-        "selected_worktree_id": findings.selected_worktree_id,
-    }
-    confidence = Confidence.VERIFIED if git.is_fully_observed else Confidence.UNRESOLVED
-    yield PROJECT_ID, ClaimType.GIT_STATE, assertion, (_GIT,), confidence, calm, *_CURRENT
-
+) -> Iterator[Claim]:
+    git = findings.git
+    yield _claim(
+        PROJECT_ID, ClaimType.PROJECT_EXISTS, (_FILESYSTEM,), Confidence.VERIFIED, exists=True
+    )
+    yield _claim(
+        PROJECT_ID,
+        ClaimType.GIT_STATE,
+        (_GIT,),
+        Confidence.VERIFIED if git.is_fully_observed else Confidence.UNRESOLVED,
+        is_git_repository=git.is_git_repository,
+        head=git.head,
+        branch=git.branch,
+        dirty=git.status.dirty,
+        worktree_count=len(findings.worktrees),
+        selected_worktree_id=findings.selected_worktree_id,
+    )
     for row in findings.transcripts:
         own = evidence_of[row.transcript_id]
-        assertion = {
-            "structural_project": row.structural_project,
-            "worktrees": row.structural_worktrees,
-            "basis": row.structural_match_basis,
-        }
-        conflict = calm if row.source_stable_during_read else ConflictStatus.CONTRADICTORY
-        support = ((own,), _structural_confidence(row), conflict)
-        yield row.transcript_id, ClaimType.STRUCTURAL_MAPPING, assertion, *support, *_OBSERVED
+        mapping = _claim(
+            row.transcript_id,
+            ClaimType.STRUCTURAL_MAPPING,
+            (own,),
+            _structural_confidence(row),
+            structural_project=row.structural_project,
+            worktrees=row.structural_worktrees,
+            basis=row.structural_match_basis,
+        )
+        if not row.source_stable_during_read:
+            mapping = replace(mapping, conflict_status=ConflictStatus.CONTRADICTORY)
+        yield mapping
         if row.content_reviewed:
-            assertion = {
-                "content_project": row.content_project,
-                "content_project_ref": row.content_project_ref,
-                "mapping_status": row.mapping_status,
-            }
-            reviewed = ((own, annotations), row.content_confidence, calm)
-            yield row.transcript_id, ClaimType.CONTENT_MAPPING, assertion, *reviewed, *_REVIEWED
-
+            yield _claim(
+                row.transcript_id,
+                ClaimType.CONTENT_MAPPING,
+                (own, annotations),
+                row.content_confidence,
+                content_project=row.content_project,
+                content_project_ref=row.content_project_ref,
+                mapping_status=row.mapping_status,
+            )
     for decision in findings.decisions:
-        assertion = {
-            "summary": decision.summary,
-            "status": decision.status,
-            "current_artifact_corroborated": decision.current_artifact_corroborated,
-        }
-        cited = (*(evidence_of[name] for name in decision.evidence_transcript_ids), annotations)
-        decided = (cited, decision.confidence, calm)
-        yield decision.decision_id, ClaimType.DECISION, assertion, *decided, *_REVIEWED
+        yield _claim(
+            decision.decision_id,
+            ClaimType.DECISION,
+            (*(evidence_of[name] for name in decision.evidence_transcript_ids), annotations),
+            decision.confidence,
+            summary=decision.summary,
+            status=decision.status,
+            current_artifact_corroborated=decision.current_artifact_corroborated,
+        )
+
+
+def _claim(
+    subject: str,
+    kind: ClaimType,
+    evidence: tuple[str, ...],
+    confidence: Confidence,
+    /,
+    **assertion: object,
+) -> Claim:
+    is_reviewed = kind in (ClaimType.CONTENT_MAPPING, ClaimType.DECISION)
+    is_current = kind in (ClaimType.PROJECT_EXISTS, ClaimType.GIT_STATE)
+    return Claim(
+        *(_UNNUMBERED, subject, kind, assertion, evidence, confidence, ConflictStatus.NONE),
+        time_scope="current" if is_current else "historical",
+        generated_by="human_annotation" if is_reviewed else "recover-fast",
+        review_status="human_reviewed" if is_reviewed else "machine_observed",
+    )
 
 
 def _structural_confidence(row: TranscriptRow) -> Confidence:
@@ -183,17 +204,19 @@ def _structural_confidence(row: TranscriptRow) -> Confidence:
     return _CONFIDENCE.get(row.structural_match_basis, Confidence.PROBABLE)
 
 
-def _conflicts(row: TranscriptRow) -> Iterator[tuple[ConflictCode, str, ConflictStatus, str]]:
-    subject = row.transcript_id
+def _conflicts(row: TranscriptRow) -> Iterator[Conflict]:
+    def conflict(code: ConflictCode, status: ConflictStatus, resolution: str) -> Conflict:
+        return Conflict(_UNNUMBERED, code, row.transcript_id, status, resolution)
+
     if not row.source_stable_during_read:
-        yield ConflictCode.UNSTABLE, subject, ConflictStatus.CONTRADICTORY, "unresolved"
+        yield conflict(ConflictCode.UNSTABLE, ConflictStatus.CONTRADICTORY, "unresolved")
     if row.content_reviewed and _projects_differ(row):
         resolution = "human_annotation_preserved"
-        yield ConflictCode.PROJECTS_DIFFER, subject, ConflictStatus.SUPERSEDED, resolution
+        yield conflict(ConflictCode.PROJECTS_DIFFER, ConflictStatus.SUPERSEDED, resolution)
     if row.divergent_copy is not ConflictStatus.NONE:
         superseded = row.divergent_copy is ConflictStatus.SUPERSEDED
         resolution = "longer_copy_preferred" if superseded else "unresolved"
-        yield ConflictCode.DIVERGENT_COPIES, subject, row.divergent_copy, resolution
+        yield conflict(ConflictCode.DIVERGENT_COPIES, row.divergent_copy, resolution)
 
 
 def _projects_differ(row: TranscriptRow) -> bool:

@@ -96,6 +96,11 @@ RULES = {
         "Links, special files or unreadable folders were passed over.",
         "Give the real folder as a source.",
     ),
+    GapCode.ONLY_IN_VAULT: Rule(
+        GapScope.SOURCES,
+        "Some of the project's sessions are only in the vault, and were not read.",
+        "To include them, put them back with `archive restore` and build again.",
+    ),
     GapCode.WORKTREE_QUARANTINED: Rule(
         GapScope.WORKTREES, "Git lists a worktree that is gone or not its own.", _ACCEPT, True
     ),

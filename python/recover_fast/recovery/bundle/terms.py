@@ -190,6 +190,7 @@ class GapCode(StrEnum):
     SOURCES_CHANGED = "source_scan_observed_changes"
     QUARANTINED = "unclassified_jsonl_quarantined"
     PATHS_SKIPPED = "source_paths_skipped"
+    ONLY_IN_VAULT = "sessions_only_in_vault"
     WORKTREE_QUARANTINED = "worktree_candidates_quarantined"
     INVENTORY_CAPPED = "file_inventory_capped"
     INVENTORY_ERRORS = "file_inventory_read_errors"

@@ -284,7 +284,8 @@ def open_review(
 
     Answers go to `annotations`: by default `PROJECT-annotations.json`, beside the project.
     """
-    review = Review(project, annotations, project_aliases, sources, supported_settings(settings))
+    settings = supported_settings(settings, sources)
+    review = Review(project, annotations, project_aliases, sources, settings)
     if review.readiness is Readiness.STRUCTURAL_ONLY:
         raise RecoverFastError(
             "nothing_to_review",

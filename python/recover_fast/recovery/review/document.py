@@ -10,8 +10,8 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.recovery.annotations import load_annotations
 from recover_fast.recovery.bundle import layout
 from recover_fast.recovery.bundle.terms import SCHEMA_VERSION
-from recover_fast.recovery.family import ancestors
 from recover_fast.system.files import Contents, StrPath
+from recover_fast.system.folders import ancestors
 from recover_fast.system.writer import new_path, publish_file, replace_own, unused_name
 
 Document = dict[str, Any]
