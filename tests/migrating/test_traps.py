@@ -213,3 +213,15 @@ def test_an_oversized_history_keeps_every_turn_behind_a_compaction_point(home, p
     assert f"recover-fast show claude-code:{CLAUDE_ID}" in events[cut].text
     assert 150_000 < sum(len(event.text) for event in events[cut:]) < 220_000
     assert moved.changed == {"history_shortened": 1}
+
+
+@pytest.mark.parametrize("limit", ["file_records = 5", "line_bytes = 3650"])
+@pytest.mark.parametrize("to", ["codex", "claude-code"])
+def test_output_past_a_limit_is_refused_by_that_limits_name(home, project, cli, to, limit):
+    records = (user("Go."), assistant(use("a", command="ls")), result("a", "x" * 3520))
+    claude_session(home, project, *records, assistant("Done."), user("Thanks."))
+    cli.run("pack", CLAUDE_ID, project / "a.pack")
+    (project / "limits.toml").write_text(f"[limits]\n{limit}\n")
+    options = ("--to", to, "--config", project / "limits.toml")
+    refusal = cli.json("unpack", project / "a.pack", *options, code=2)
+    assert (refusal["error"], limit.split()[0] in refusal["message"]) == ("limit_passed", True)

@@ -171,7 +171,7 @@ class NativeTarget(Target):
         return home.folder(cls.default_folder, cls.folder_variable)
 
     @abstractmethod
-    def read_back(self, path: str, entries: Fingerprint) -> Iterator[Violation]:
+    def read_back(self, path: str, entries: Fingerprint, settings: Settings) -> Iterator[Violation]:
         """Hold a file to the client's rules, and add its entries as `chunks` did to `written`."""
 
     @abstractmethod

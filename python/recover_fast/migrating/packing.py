@@ -67,11 +67,17 @@ def write_pack(
     if apply or not backup:
         events = _counted(peek_at_prompt(source, source.events(tally))[1], tally)
 
+        def chunks() -> Iterator[bytes]:
+            for chunk in pack_chunks(source, events, tally):
+                if len(chunk) > settings.limits.line_bytes:
+                    raise publishing.past_limit("The pack", "limits.line_bytes")
+                yield chunk
+
         def check(staged: str) -> None:
             pack_source(staged, settings)
 
         plan = Plan("pack", "1 session")
-        publishing.add_file(plan, path, lambda: pack_chunks(source, events, tally), check, backup)
+        publishing.add_file(plan, path, chunks, check, backup)
         changes.apply(plan, settings)
     return path, backup
 

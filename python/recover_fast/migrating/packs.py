@@ -31,7 +31,8 @@ _OPENING = b'{"entries":['
 _LONGEST_FIRST_LINE = 4_096
 _encode = msgspec.json.Encoder(order="sorted").encode
 
-Entries = Callable[[], Iterable[Any]]
+Entries = Callable[[], Iterable[bytes]]
+"""Gives the JSON of each entry."""
 
 
 class _Image(Struct, omit_defaults=True, gc=False):
@@ -57,6 +58,9 @@ class _Entry(Struct, gc=False):
     value: _Value
 
 
+_decode_entry = msgspec.json.Decoder(_Entry).decode
+
+
 class _Report(Struct):
     changed: dict[str, int] = {}
     dropped: dict[str, int] = {}
@@ -77,7 +81,8 @@ def pack_chunks(source: Source, events: Iterable[Event], tally: Tally) -> Iterat
     digest = hashlib.sha256(_OPENING)
     for number, event in enumerate(events):
         separator, entry = b"," if number else b"", _encode(_entry(event))
-        digest.update(separator + entry)
+        digest.update(separator)
+        digest.update(entry)
         yield b"%b\n%b" % (separator, entry)
     report = _Report(dict(+tally.changed), dict(+tally.dropped))
     ending = _ending(_Conversation(source.id, source.origin, report, source.client))
@@ -110,7 +115,7 @@ def pack_source(path: str, settings: Settings) -> Source:
                     tally.dropped["system"] += 1
                 else:
                     yield event
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise _invalid(path) from error
         if current_stamp(real) != stamp:
             raise _invalid(path)
@@ -134,7 +139,7 @@ def _streamed(path: str, limit: int) -> tuple[Any, Entries]:
     def entries() -> Iterator[Any]:
         for line in itertools.islice(lines(), 1, None):
             if not line.startswith(b"]"):
-                yield load_json(line.removesuffix(b","))
+                yield line.removesuffix(b",")
 
     rest = lines()
     first = next(rest)
@@ -147,7 +152,7 @@ def _whole(path: str, limit: int) -> tuple[Any, Entries]:
     document = load_json(read_regular(path, limit).data)
     match document:
         case {"conversation": {"entries": list(entries)}}:
-            return document, lambda: entries
+            return document, lambda: map(_encode, entries)
     return document, list
 
 
@@ -165,17 +170,28 @@ def _verified(path: str, document: Any, entries: Entries) -> tuple[_Conversation
             "Update recover-fast on this machine.",
         )
     rest = msgspec.convert(document.get("conversation"), dict[str, Any])
+    ending = _ending({key: value for key, value in rest.items() if key != "entries"})
+
+    def compacted() -> Iterator[bytes]:
+        return map(_encode, map(load_json, entries()))
+
+    for form in (entries, compacted):  # As we wrote it, it needs no decoding.
+        if _digest(form(), ending) == document.get("digest"):
+            return msgspec.convert(rest, _Conversation), form
+    raise RecoverFastError(
+        "pack_digest_mismatch",
+        f"{path} does not match its checksum: it was damaged or edited after it was made.",
+        "Copy it again, or make a new one with `recover-fast pack`.",
+    )
+
+
+def _digest(entries: Iterable[bytes], ending: bytes) -> str:
     digest = hashlib.sha256(_OPENING)
-    for number, entry in enumerate(entries()):
-        digest.update(b"," + _encode(entry) if number else _encode(entry))
-    digest.update(_ending({key: value for key, value in rest.items() if key != "entries"}))
-    if digest.hexdigest() != document.get("digest"):
-        raise RecoverFastError(
-            "pack_digest_mismatch",
-            f"{path} does not match its checksum: it was damaged or edited after it was made.",
-            "Copy it again, or make a new one with `recover-fast pack`.",
-        )
-    return msgspec.convert(rest, _Conversation), entries
+    for number, entry in enumerate(entries):
+        digest.update(b"," if number else b"")
+        digest.update(entry)
+    digest.update(ending)
+    return digest.hexdigest()
 
 
 def _ending(conversation: object) -> bytes:
@@ -197,8 +213,8 @@ def _entry(event: Event) -> _Entry:
     return _Entry(event.kind, value)
 
 
-def _event(stored: object) -> Event:
-    entry = msgspec.convert(stored, _Entry)
+def _event(stored: bytes) -> Event:
+    entry = _decode_entry(stored)
     value = entry.value
     return Event(
         entry.kind,

@@ -1,20 +1,21 @@
 """Puts what a target wrote on the disk: checked first, and all at once or not at all."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import UTC, datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.clients.violations import Fingerprint
 from recover_fast.clients.writing import NativeTarget, Target
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.files import read_chunks, stamp_of
+from recover_fast.system.folds import Facts
 from recover_fast.system.journal import Plan
+from recover_fast.system.journal.plan import Chunks
+from recover_fast.system.native import scan_files
 from recover_fast.system.settings import Settings
 from recover_fast.system.writer import unused_name
-
-Chunks = Callable[[], Iterable[bytes]]
 
 
 class Registered(Struct, frozen=True):
@@ -75,10 +76,22 @@ def warn_unregistered(target: Target, store: str, reason: str, settings: Setting
     )
 
 
+def past_limit(subject: str, limit: str) -> RecoverFastError:
+    return RecoverFastError(
+        "limit_passed",
+        f"{subject} would be past {limit}, and could not be read again, so nothing was written.",
+        "Raise that limit in the config file, or try `handoff`.",
+    )
+
+
 def _verify(target: NativeTarget, path: str) -> None:
-    entries = Fingerprint()
-    violation = next(target.read_back(path, entries), None)
-    if violation or entries.value != target.written.value:
+    entries, troubles = Fingerprint(), list[str]()
+    settings = structs.replace(target.settings, on_warning=troubles.append)
+    violation = next(target.read_back(path, entries, settings), None)
+    if violation or troubles or entries.value != target.written.value:
+        ((reading, _),) = scan_files([path], Facts, settings)
+        if reading.faults and (limit := reading.faults.limit_passed):
+            raise past_limit("The new session", limit)
         problem = "does not read back as it was written"
         if violation:
             place = f"record {violation.record}, {violation.path or '/'}"

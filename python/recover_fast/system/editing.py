@@ -111,8 +111,7 @@ def require_whole(path: str, reading: Reading, damage: Iterable[DamageKind] = ()
             f"{path} could not be read to its end: {faults.error}.",
             "Check its permissions, or restore it from a backup.",
         )
-    too_deep = faults and DamageKind.TOO_DEEP in (*damage, *(each.kind for each in faults.damage))
-    if faults and (faults.bounded or faults.long_lines or too_deep):
+    if (faults and faults.limit_passed) or DamageKind.TOO_DEEP in damage:
         raise RecoverFastError(
             "limit_passed",
             f"{path} has a line, a depth or a size past the limits, so it is not rewritten.",

@@ -27,6 +27,7 @@ from recover_fast.model import Client, Image
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import subfolders
 from recover_fast.system.journal import Plan
+from recover_fast.system.settings import Settings
 
 WRITTEN_AS = "2.1.358"
 _NO_MODEL = "claude-sonnet-4-20250514"
@@ -59,8 +60,8 @@ class ClaudeCodeTarget(NativeTarget):
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         return json_lines(self._records(steps))
 
-    def read_back(self, path: str, entries: Fingerprint) -> Iterator[Violation]:
-        return validation.read_back(path, entries, self.settings)
+    def read_back(self, path: str, entries: Fingerprint, settings: Settings) -> Iterator[Violation]:
+        return validation.read_back(path, entries, settings)
 
     def registrations(self) -> dict[str, Registration]:
         return {"prompt history": self._add_to_history, "desktop app": self._add_to_desktop}

@@ -39,6 +39,7 @@ from recover_fast.model import Client, EventKind, Image
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import walk
 from recover_fast.system.journal import Plan
+from recover_fast.system.settings import Settings
 
 WRITTEN_AS = "0.177.4"
 _HISTORY_MODE = "paginated"
@@ -99,8 +100,8 @@ class CodexTarget(NativeTarget):
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         return json_lines(self._records(steps))
 
-    def read_back(self, path: str, entries: Fingerprint) -> Iterator[Violation]:
-        return validation.read_back(path, self.heading.id, entries, self.settings)
+    def read_back(self, path: str, entries: Fingerprint, settings: Settings) -> Iterator[Violation]:
+        return validation.read_back(path, self.heading.id, entries, settings)
 
     def registrations(self) -> dict[str, Registration]:
         return {"thread index": self._add_to_index, "thread names": self._add_name}
