@@ -48,7 +48,7 @@ def replies(first, count, size=2000):
 def test_a_handoff_is_private_masked_exact_and_needs_consent(home, shop, cli):
     id = claude(home, 1, shop, chat(f"Use {KEY} please", "```\n## 9. User\n```"))
     refused = cli.json("handoff", id, code=2)
-    assert "1 conversation" in refused["message"]
+    assert "1 session" in refused["message"]
     assert "1 likely secret" in refused["message"]
     assert not any(contents(state(home)).values())
 

@@ -205,7 +205,9 @@ def test_a_damaged_registry_is_refused_and_left_as_it_is(home, text, code):
 
 
 @pytest.mark.parametrize("name", ["registry.json", "relinks/1.json"])
-@pytest.mark.parametrize("command", ["files", "inspect --project .", "list --project ."])
+@pytest.mark.parametrize(
+    "command", ["files", "inspect --project .", "list --project .", f"handoff {new_id(1)} --yes"]
+)
 def test_a_command_that_only_reads_the_registry_warns_and_goes_on(
     home, cli, monkeypatch, name, command
 ):

@@ -60,7 +60,7 @@ def ignore_sessions(
         stored.thread_links = [link for link in stored.thread_links if link.key not in keys]
         displays = stored.thread_display_preferences
         stored.thread_display_preferences = [each for each in displays if each.key not in keys]
-        known = {each.key for each in stored.thread_exclusions if each.project_id == id}
+        known = stored.ignored_by(id)
         now = datetime.now(UTC)
         stored.thread_exclusions += (Exclusion(*key, id, now) for key in keys if key not in known)
     return keys
@@ -150,8 +150,8 @@ def _editing(
             keys.append(key_of(sessions[-1]))
         except RecoverFastError:
             # A conversation that its client has deleted is still listed, until it is ignored.
-            fits, links = Reference(reference).fits, matcher.history.registry.thread_links
-            lost = [x.key for x in links if x.project_id == matcher.id and fits(x.thread_id)]
+            fits = Reference(reference).fits
+            lost = [key for key in matcher.history.registry.links_of(matcher.id) if fits(key[1])]
             if len(lost) != 1:
                 raise
             keys += lost
@@ -163,7 +163,7 @@ def _editing(
 
 
 def _display(stored: Registry, project_id: str, key: ThreadKey) -> Display:
-    if not any(link.key == key and link.project_id == project_id for link in stored.thread_links):
+    if key not in stored.links_of(project_id):
         raise not_linked(key, "this project")
     displays = stored.thread_display_preferences
     if not (display := next((each for each in displays if each.key == key), None)):

@@ -116,7 +116,7 @@ def handoff(
     if project is None:
         project, _ = place_of(session, None, settings) or (os.curdir, "")
     job = _Job(
-        Matcher.at(project, settings),
+        Matcher.at(project, settings, warn=settings.warn),
         text,
         Original(text.opened.stored, settings),
         redact,

@@ -12,7 +12,7 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Kind, Session
 from recover_fast.sessions.projects.history import History
 from recover_fast.sessions.projects.identity import Identity, identify, marker_path
-from recover_fast.sessions.projects.registry import Evidence, EvidenceKind, Link, key_of
+from recover_fast.sessions.projects.registry import Evidence, EvidenceKind, Link, Warn, key_of
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import below, folder_key, joined, parts_of
 from recover_fast.system.git import Git
@@ -62,18 +62,28 @@ def is_project_root(folder: str) -> bool:
     return os.path.isdir(os.path.join(folder, ".git")) or os.path.exists(marker_path(folder))
 
 
+class _Place(Struct, frozen=True):
+    """What a folder is to the project."""
+
+    relative: str | None = None
+    """Its path in the project."""
+    is_taken: bool = False
+    """It is another project's."""
+    is_namesake: bool = False
+
+
 class Matcher:
     """The rules for one project, which need not have been set up. Stores nothing."""
 
-    def __init__(self, identity: Identity, settings: Settings) -> None:
+    def __init__(self, identity: Identity, settings: Settings, *, warn: Warn = None) -> None:
         self.identity, self.root, self._settings = identity, identity.root, settings
-        self.history = history = History(identity=identity)
+        self.history = history = History(identity=identity, warn=warn)
         # A copy carries the id, but the conversations stay with the original.
         self.id = None if history.copy_of else identity.id
         registry = history.registry
         stored = registry.project(self.id)
-        self._links = {link.key: link for link in registry.thread_links}
-        self._ignored = {e.key for e in registry.thread_exclusions if e.project_id == self.id}
+        self._links = registry.links()
+        self._ignored = registry.ignored_by(self.id)
         self._remotes = identity.remotes.union(stored.remotes if stored else ())
         self._others = [folder_key(root) for id, root in history.roots.items() if id != self.id]
         paths = (self.root, *history.former_paths(self.root))
@@ -82,8 +92,9 @@ class Matcher:
         self._is_there = cache(os.path.isdir)
 
     @classmethod
-    def at(cls, folder: StrPath, settings: Settings) -> "Matcher":
-        return cls(identify(existing_folder(folder), settings.recovery_limits), settings)
+    def at(cls, folder: StrPath, settings: Settings, *, warn: Warn = None) -> "Matcher":
+        """With `warn`, a damaged registry is no reason to refuse."""
+        return cls(identify(existing_folder(folder), settings.recovery_limits), settings, warn=warn)
 
     def match(self, sessions: Sequence[Session]) -> list[Match]:
         """Those of the main sessions that have anything to do with the project, in their order."""
@@ -106,13 +117,13 @@ class Matcher:
 
     def decided_ids(self) -> set[str]:
         """Of the sessions that are linked or ignored here, wherever they ran."""
-        linked = (key for key, link in self._links.items() if link.project_id == self.id)
+        linked = self.history.registry.links_of(self.id)
         return {id for _, id in (*linked, *self._ignored)}
 
     def is_near(self, folder: str) -> bool:
         """Whether a session that ran there may be the project's."""
-        relative, _, is_namesake = self._place(folder)
-        return relative is not None or is_namesake or self.history.has_moved(folder)
+        place = self._place(folder)
+        return place.relative is not None or place.is_namesake or self.history.has_moved(folder)
 
     def _match(self, session: Session, commits: set[str]) -> Match | None:
         key, folder = key_of(session), folder_of(session, self._settings)
@@ -120,13 +131,14 @@ class Matcher:
         if key in self._ignored:
             return Match(session, Standing.IGNORED, _IGNORED, folder)
         now = folder and self.history.now(folder, key, session.started_at)
-        relative, is_taken, is_namesake = self._place(now) if now else (None, False, False)
+        place = self._place(now) if now else _Place()
+        relative = place.relative
         if link and link.project_id == self.id:
-            place = link.relative_cwd if relative is None else relative
-            return Match(session, Standing.LINKED, _STORED, folder, place)
+            inside = link.relative_cwd if relative is None else relative
+            return Match(session, Standing.LINKED, _STORED, folder, inside)
         if link and link.linked_by == "manual":
             return Match(session, Standing.UNLINKED, _ELSEWHERE, folder)
-        if is_taken:
+        if place.is_taken:
             return None
         origin = session.transcripts[0]
         is_our_remote = origin.remote in self._remotes
@@ -139,12 +151,11 @@ class Matcher:
             # A folder that is still there is another clone, and keeps its own conversations.
             is_free = link is None and not (now and self._is_there(now))
             return Match(session, Standing.LINKED if is_free else Standing.SUGGESTED, _BOTH, folder)
-        weaker = ((has_commit, _COMMIT), (is_our_remote, _REMOTE), (is_namesake, _NAME))
+        weaker = ((has_commit, _COMMIT), (is_our_remote, _REMOTE), (place.is_namesake, _NAME))
         evidence = next((evidence for fits, evidence in weaker if fits), None)
         return Match(session, Standing.SUGGESTED, evidence, folder) if evidence else None
 
-    def _place_of(self, folder: str) -> tuple[str | None, bool, bool]:
-        """Its path in the project; whether it is another project's; whether it has our name."""
+    def _place_of(self, folder: str) -> _Place:
         relative, key = below(folder, self.root), folder_key(folder)
         depth = 0 if relative is None else len(folder_key(self.root))
         is_taken = any(len(other) > depth and key.startswith(other) for other in self._others)
@@ -152,7 +163,7 @@ class Matcher:
             names = relative.split("/")
             inner = (joined(self.root, "/".join(names[: n + 1])) for n in range(len(names)))
             is_taken = any(map(is_project_root, inner))
-        return relative, is_taken, parts_of(folder)[-1].casefold() in self._names
+        return _Place(relative, is_taken, parts_of(folder)[-1].casefold() in self._names)
 
     @staticmethod
     def _outweighs(link: Link, relative: str) -> bool:

@@ -123,7 +123,8 @@ def build_context(
 
 def context_pack(project: StrPath = ".", *, settings: Settings | None = None) -> ContextPack:
     """The project's pack, as it was last built."""
-    folder = _existing(Matcher.at(project, settings or Settings.load()))[0]
+    settings = settings or Settings.load()
+    folder = _existing(Matcher.at(project, settings, warn=settings.warn))[0]
     path = os.path.join(folder, _MANIFEST)
     try:
         manifest = load_json(read_regular(path, 256 * MIB).data, PackManifest)

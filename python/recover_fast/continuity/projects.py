@@ -151,9 +151,9 @@ def store_links(
     """What another run has decided by hand since the matching is left as it is."""
     assert matcher.id
     now = datetime.now(UTC)
-    links = {link.key: link for link in known.thread_links}
+    links = known.links()
     threads = {(thread.provider, thread.id): thread for thread in known.threads}
-    ignored = {e.key for e in known.thread_exclusions if e.project_id == matcher.id}
+    ignored = known.ignored_by(matcher.id)
     for match in matches:
         key = key_of(match.session)
         link = links.get(key)
@@ -195,7 +195,7 @@ def _rows(
         rows[key] = ProjectSession(key[0], key[1], short_id, *facts, evidence)
         if match.standing is Standing.LINKED:
             relatives[key] = match.relative
-    links = {link.key: link for link in known.thread_links if link.project_id == matcher.id}
+    links = known.links_of(matcher.id)
     for thread in known.threads:
         if (key := (thread.provider, thread.id)) in links and key not in rows:
             facts = (thread.name, moment(thread.updated_at), thread.cwd, Standing.LINKED)

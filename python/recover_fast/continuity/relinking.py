@@ -153,8 +153,8 @@ class _Job:
 
     def _leave_other_projects(self, found: list[Relocation]) -> None:
         history, own = self._history, self._history.project_id
-        links = {link.key: link for link in history.registry.thread_links}
-        ignored = {e.key for e in history.registry.thread_exclusions if e.project_id == own}
+        links = history.registry.links()
+        ignored = history.registry.ignored_by(own)
         strangers = self._of_other_repositories(found)
         absentees = tuple(map(folder_key, filter(self._is_missing, history.roots.values())))
         for r in found:

@@ -100,6 +100,6 @@ def place_of(
 
 
 def _in_project(session: Session, project: StrPath, settings: Settings) -> tuple[str, str] | None:
-    matcher = Matcher.at(project, settings)
+    matcher = Matcher.at(project, settings, warn=settings.warn)
     linked = (m for m in matcher.match([session]) if m.standing is Standing.LINKED)
     return next(((matcher.root, match.relative) for match in linked), None)

@@ -125,7 +125,7 @@ def forget_project(
         raise RecoverFastError(
             "PROJECT_NOT_INITIALIZED", f"Nothing is stored about {root}.", "There is nothing to do."
         )
-    links = sum(link.project_id == id for link in known.thread_links)
+    links = len(known.links_of(id))
     if apply:
         writer.require_writing()
         for shelf in all_shelves:
@@ -133,7 +133,8 @@ def forget_project(
         for path in relinks:
             writer.discard(path)
         if id:
-            _unregister(id)
+            with registry.editing() as edited:
+                edited.forget(id)
         if id and id == matcher.identity.git_id:
             _set_git_key(root, None, settings)
         for path in markers:
@@ -147,12 +148,3 @@ def _is_marked(folder: str, id: str) -> bool:
         return identities.marked_id(folder) == id
     except RecoverFastError:  # Whatever has taken a former path is not ours to judge.
         return False
-
-
-def _unregister(id: str) -> None:
-    with registry.editing() as known:
-        known.projects = [each for each in known.projects if each.id != id]
-        known.thread_links = [each for each in known.thread_links if each.project_id != id]
-        known.thread_exclusions = [e for e in known.thread_exclusions if e.project_id != id]
-        displays = known.thread_display_preferences
-        known.thread_display_preferences = [each for each in displays if each.project_id != id]

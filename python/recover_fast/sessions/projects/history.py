@@ -116,9 +116,8 @@ class History:
         own = self.project_id
         if own is None or folder_key(self.roots[own]) != folder_key(folder):
             return {}
-        ignored = {e.key: False for e in self.registry.thread_exclusions if e.project_id == own}
-        links = self.registry.thread_links
-        return ignored | {link.key: True for link in links if link.project_id == own}
+        ignored, linked = self.registry.ignored_by(own), self.registry.links_of(own)
+        return dict.fromkeys(ignored, False) | dict.fromkeys(linked, True)
 
 
 def _identify(folder: str) -> "Identity":

@@ -127,6 +127,22 @@ class Registry(Struct, rename="camel"):
     def project(self, id: str | None) -> Project | None:
         return next((project for project in self.projects if project.id == id), None)
 
+    def links(self) -> dict[ThreadKey, Link]:
+        return {link.key: link for link in self.thread_links}
+
+    def links_of(self, id: str | None) -> dict[ThreadKey, Link]:
+        return {link.key: link for link in self.thread_links if link.project_id == id}
+
+    def ignored_by(self, id: str | None) -> set[ThreadKey]:
+        return {each.key for each in self.thread_exclusions if each.project_id == id}
+
+    def forget(self, id: str) -> None:
+        self.projects = [each for each in self.projects if each.id != id]
+        self.thread_links = [each for each in self.thread_links if each.project_id != id]
+        self.thread_exclusions = [each for each in self.thread_exclusions if each.project_id != id]
+        displays = self.thread_display_preferences
+        self.thread_display_preferences = [each for each in displays if each.project_id != id]
+
 
 class Relinked(Struct, frozen=True, rename="camel"):
     """The sessions that began under one of `old` before `created_at` belong under `new`."""
@@ -156,7 +172,7 @@ def editing() -> Iterator[Registry]:
     with writer.locked(lock, path, "REGISTRY_LOCK_TIMEOUT", wait=True):
         registry = load()
         yield registry
-        linked = {link.key for link in registry.thread_links}
+        linked = registry.links()
         registry.threads = [t for t in registry.threads if (t.provider, t.id) in linked]
         writer.save_own(path, encoded(registry))
 
