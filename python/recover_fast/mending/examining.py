@@ -38,6 +38,10 @@ class Examined(Struct, frozen=True):
     """Of the files that were read record by record, oldest first."""
 
     @property
+    def problems(self) -> list[Problem]:
+        return [*(fault.problem for fault in self.faults), *self.circumstances]
+
+    @property
     def current(self) -> "Treatment | None":
         return next((t for t in self.treatments if t.path == self.session.path), None)
 

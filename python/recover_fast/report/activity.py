@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -15,6 +16,12 @@ _MOST_WEEKS = 70
 _MOST_YEARS = 8
 
 
+class Unit(StrEnum):
+    DAY = "day"
+    WEEK = "week"
+    MONTH = "month"
+
+
 class Period(Struct):
     start: date
     label: str
@@ -24,7 +31,7 @@ class Period(Struct):
 
 
 class Activity(Struct, frozen=True):
-    unit: str
+    unit: Unit
     periods: list[Period]
     undated: int
     """Sessions with no date, or with one that cannot be right."""
@@ -49,17 +56,17 @@ def activity(sessions: Iterable[Session]) -> Activity:
         else:
             undated += session.kind is Kind.MAIN
     if not dated:
-        return Activity("day", [], undated)
+        return Activity(Unit.DAY, [], undated)
     last = max(day for day, _ in dated)
     first = min(min(day for day, _ in dated), last - timedelta(_FEWEST_DAYS - 1))
     span = (last - first).days
-    unit = "day" if span < _MOST_DAYS else "week" if span < 7 * _MOST_WEEKS else "month"
+    unit = Unit.DAY if span < _MOST_DAYS else Unit.WEEK if span < 7 * _MOST_WEEKS else Unit.MONTH
     periods: list[Period] = []
     by_day = {}
     for day in _days(first, last):
         start = _start_of(day, unit)
         if not periods or periods[-1].start != start:
-            label = f"{start:%b %Y}" if unit == "month" else f"{start.day} {start:%b %Y}"
+            label = f"{start:%b %Y}" if unit is Unit.MONTH else f"{start.day} {start:%b %Y}"
             periods.append(Period(start, label, Counter(), Counter()))
         by_day[day] = periods[-1]
     for day, session in dated:
@@ -86,7 +93,7 @@ def _days(first: date, last: date) -> Iterator[date]:
     return map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
 
 
-def _start_of(day: date, unit: str) -> date:
-    if unit == "month":
+def _start_of(day: date, unit: Unit) -> date:
+    if unit is Unit.MONTH:
         return day.replace(day=1)
-    return day - timedelta(day.weekday()) if unit == "week" else day
+    return day - timedelta(day.weekday()) if unit is Unit.WEEK else day

@@ -12,7 +12,8 @@ from recover_fast.mending.examining import Examiner
 from recover_fast.model import Client, Kind, Session
 from recover_fast.report import lineage
 from recover_fast.report.activity import activity
-from recover_fast.report.health import CleanUp, Doomed, Health, clean_up, own_and_subagents_bytes
+from recover_fast.report.clean_up import clean_up
+from recover_fast.report.health import Health
 from recover_fast.report.pages import render
 from recover_fast.sessions import archived
 from recover_fast.sessions.filters import Filters
@@ -70,8 +71,7 @@ def write_report(
         health.add(examined)
     everything = _everything(sessions, filters, settings)
     mains = [session for session in sessions if session.kind is Kind.MAIN]
-    sizes = own_and_subagents_bytes(sessions)
-    coming = _clean_up(mains, sizes, examiner, settings)
+    coming = clean_up(sessions, examiner, settings)
     families = [family for family in lineage.families(sessions) if len(family.members) > 1]
     largest_families = heapq.nlargest(_GRAPHS, families, lambda f: (len(f.members), f.bytes))
     report = HomeReport(
@@ -146,16 +146,3 @@ def _bytes_by_client(projects: list[_Project]) -> Counter[Client]:
     for project in projects:
         total.update(project.bytes)
     return total
-
-
-def _clean_up(
-    mains: list[Session], sizes: Counter[tuple[str, str]], examiner: Examiner, settings: Settings
-) -> CleanUp:
-    vaults = archived.Safekeeping(settings)
-    unarchived: list[Doomed] = []
-    safe: list[Doomed] = []
-    for session in mains:
-        if expiry := examiner.mender(session.client).expiry(session):
-            doomed = Doomed(session, expiry, sizes[session.client, session.id])
-            (safe if vaults.holds(session) else unarchived).append(doomed)
-    return clean_up(unarchived, safe)

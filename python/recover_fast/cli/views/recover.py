@@ -211,10 +211,10 @@ def _show_standing(
         out.heading("Noted, but not in the way")
         for gap in others:
             rule = rule_of(gap)
-            accepted = " You accepted that." * (gap.status == "accepted")
-            out.line(f"  {rule.meaning}{accepted}" if rule else f"  You declared: {gap.code}")
+            meaning = rule.meaning if rule else f"You declared: {gap.code}"
+            out.paragraph(meaning + " You accepted that." * (gap.status == "accepted"), indent=2)
             if rule and gap.code == GapCode.ONLY_IN_VAULT:
-                out.line(f"    {rule.remedy}")
+                out.paragraph(rule.remedy, indent=4)
     if problems:
         out.heading("Annotations that had no effect")
         _table((), [(f"{problem.path}: {problem.message}",) for problem in problems], out)
