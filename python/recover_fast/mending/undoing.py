@@ -3,7 +3,7 @@
 import os
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.clients.abilities import Ability, clients_with
 from recover_fast.clients.rewriting import rewriter_for
@@ -74,9 +74,7 @@ def undo(
             rewriter_for(client, settings).complete_reversal(plan, chosen)
         if apply:
             applying.apply(plan, settings, Usage, undoes=chosen.id)
-            past = PastChange(
-                past.id, past.time, past.command, past.summary, True, past.original_bytes
-            )
+            past = structs.replace(past, undone=True)
         else:
             check_plan(plan, Usage())
         return Undoing(past, plan.shown(), apply)

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,8 +17,9 @@ from recover_fast.migrating.steps import Steps
 from recover_fast.model import Client, Event, EventKind
 from recover_fast.sessions import changes
 from recover_fast.system.files import StrPath
-from recover_fast.system.home import Home
+from recover_fast.system.home import Home, state_path
 from recover_fast.system.journal import Plan
+from recover_fast.system.quoting import shell_command
 from recover_fast.system.settings import Settings
 
 _EVENTS_BEFORE_A_PROMPT = 200
@@ -117,7 +117,7 @@ class Move:
         setting = [f"{name}={value}" for name, value in _environment(target).items()]
         importing = isinstance(target, ImporterTarget) and target.import_argv()
         argv = importing or target.resume_argv(target.name_on_resume)
-        command = shlex.join(["env", *setting, *argv] if setting else argv)
+        command = shell_command(*(["env", *setting] if setting else []), *argv)
         hint = f"Go on there, from {target.heading.cwd}, with `{command}`."
         if existing == [target.path]:
             hint += " To start that copy afresh, add --overwrite --apply."
@@ -202,7 +202,7 @@ def _folder(kind: type[Target], output: StrPath | None, settings: Settings) -> s
     elif issubclass(kind, NativeTarget):
         folder = kind.client_folder(settings.home)
     else:
-        folder = os.path.join(Home.current().own_state(), "exports")
+        folder = state_path("exports")
     if folder in ("", "-") or (os.path.lexists(folder) and not os.path.isdir(folder)):
         raise RecoverFastError(
             "output_invalid", f"{folder!r} is not a folder.", "Give --output a folder."

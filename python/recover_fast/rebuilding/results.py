@@ -104,9 +104,8 @@ def judged(replay: Replay, path: str, *, moved_too: bool = False) -> RebuiltFile
         held = replay.spool.keep((text or "").encode(errors="surrogateescape"))
     time = None if file.time is NEVER else file.time
     session = file.session
-    assumed = not file.verbatim
     return RebuiltFile(
-        name, state, reason, time, session.client, session.id, held, is_whole, assumed
+        name, state, reason, time, session.client, session.id, held, is_whole, not file.verbatim
     )
 
 

@@ -14,7 +14,8 @@ from recover_fast.recovery.sources import real_folder
 from recover_fast.sessions.privacy import shareable_remote, shareable_text
 from recover_fast.system.files import StrPath, current_stamp
 from recover_fast.system.folders import ancestors
-from recover_fast.system.git import Changes, Config, Git, ListedWorktree, Location, object_stores
+from recover_fast.system.git import Changes, Config, Git, ListedWorktree, Location
+from recover_fast.system.git_objects import object_stores
 from recover_fast.system.limits import RecoveryLimits
 
 _UNREAD = TreeStatus(readable=False, dirty=None, entry_count=None)
