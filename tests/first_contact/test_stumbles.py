@@ -80,6 +80,26 @@ def test_the_api_takes_a_path_object_for_a_session(home, tmp_path):
     assert recover_fast.resume_command(path).cwd == str(tmp_path)
 
 
+def test_a_bare_undo_passes_over_a_pack(cli, home, tmp_path):
+    path = session(home, tmp_path, 1, tail=b'{"type":')
+    damaged = path.read_bytes()
+    assert "recover-fast resume" in cli.run("repair", path, "--apply").stdout
+    cli.run("pack", path, tmp_path / "pack.json")
+    cli.run("undo", "--apply")
+    assert (path.read_bytes(), (tmp_path / "pack.json").exists()) == (damaged, True)
+
+
+def test_relink_with_no_clue_offers_the_folders_that_are_gone(cli, home, tmp_path):
+    session(home, home / "old", 1)
+    assert f"relink {home / 'old'} {tmp_path}" in cli.run("relink", cwd=tmp_path).stdout
+
+
+def test_the_first_screen_leads_to_every_cure(cli, home, tmp_path):
+    session(home, tmp_path, 1)
+    commands = set(re.findall(r"recover-fast (\w+)", cli.run().stdout))
+    assert commands >= {"list", "search", "salvage", "files", "migrate", "scan"}
+
+
 def helps(command, parent=None):
     context = click.Context(command, parent, command.name)
     yield command.get_help(context)

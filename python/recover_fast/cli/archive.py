@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED, Group
-from recover_fast.cli.options import Command, with_output, with_settings, with_vault
+from recover_fast.cli.app import Group, fail_unless
+from recover_fast.cli.options import Command, apply_option, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -25,7 +25,6 @@ def _days(typed: str) -> float:
     return parse_age(typed)
 
 
-_apply = click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
 _older_than = click.option(
     "--older-than", type=_days, metavar="DAYS", help="Delete what is this old. [default: 15]"
 )
@@ -60,11 +59,6 @@ def _again(clients: "list[Client]", out: Output, **options: object) -> list[str]
 
 def _word(value: object) -> str:
     return f"{value:.9f}".rstrip("0").rstrip(".") if isinstance(value, float) else str(value)
-
-
-def _finish(ok: bool) -> None:
-    if not ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
 
 
 @click.group(cls=Group)
@@ -110,7 +104,7 @@ def init(output: str | None, dry_run: bool, force: bool, settings: "Settings", o
 @click.option(
     "--format", type=click.Choice(["store", "jsonl"]), help="jsonl adds a view for grep and jq."
 )
-@_apply
+@apply_option
 @_with_clients
 @_on_vault
 def export(
@@ -133,12 +127,12 @@ def export(
         clients, older_than=older_than, format=format, apply=apply, settings=settings
     )
     show_export(report, _again(clients, out, older_than=older_than, format=format), out)
-    _finish(report.ok)
+    fail_unless(report.ok)
 
 
 @archive.command()
 @_older_than
-@_apply
+@apply_option
 @_with_clients
 @_on_vault
 def prune(
@@ -158,12 +152,12 @@ def prune(
 
     report = prune_archived(clients, older_than=older_than, apply=apply, settings=settings)
     show_prune(report, _again(clients, out, older_than=older_than), out)
-    _finish(report.ok)
+    fail_unless(report.ok)
 
 
 @archive.command("run")
 @_older_than
-@_apply
+@apply_option
 @_with_clients
 @_on_vault
 def run_(
@@ -183,7 +177,7 @@ def run_(
 
     report = run_archive(clients, older_than=older_than, apply=apply, settings=settings)
     show_run(report, _again(clients, out, older_than=older_than), out)
-    _finish(report.ok)
+    fail_unless(report.ok)
 
 
 @archive.command()
@@ -191,7 +185,7 @@ def run_(
 @click.option("--all", "everything", is_flag=True, help="Every session in the vault.")
 @click.option("--output", metavar="DIR", help="Write into a new folder, laid out like a home.")
 @click.option("--version", type=int, metavar="N", help="An earlier version, counted from 1.")
-@_apply
+@apply_option
 @_with_clients
 @_on_vault
 def restore(
@@ -218,7 +212,7 @@ def restore(
         sessions or None, clients, version=version, output=output, apply=apply, settings=settings
     )
     show_restore(report, [*(sessions or ["--all"]), *_again(clients, out, version=version)], out)
-    _finish(report.ok)
+    fail_unless(report.ok)
 
 
 @archive.command()
@@ -234,14 +228,14 @@ def verify(settings: "Settings", out: Output) -> None:
 
     report = verify_archive(settings=settings)
     show_verification(report, out)
-    _finish(report.ok)
+    fail_unless(report.ok)
 
 
 @archive.command()
 @click.option(
     "--scheduler", type=click.Choice(["systemd", "launchd", "cron"]), help="If not the usual one."
 )
-@_apply
+@apply_option
 @_with_clients
 @_on_vault
 def schedule(

@@ -55,7 +55,10 @@ def files(
         if globs or diff or output is not None:
             raise click.UsageError("--history takes no GLOB, --diff or --output.")
         versions = file_history(history, filters, at=moment, settings=settings)
-        views.show_history(history, versions, out)
+        from recover_fast.survey.known_ids import known_ids
+
+        ids = {*known_ids("", settings), *(version.session_id for version in versions)}
+        views.show_history(history, versions, {id.lower() for id in ids}, out)
         return
     if output is not None:
         from recover_fast.system.writer import new_path

@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import (
-    filters_as_typed,
+    apply_option,
     with_filters,
     with_output,
     with_settings,
     with_vault,
 )
 from recover_fast.cli.output import Output
+from recover_fast.cli.typed import FILTERS, as_typed
 
 if TYPE_CHECKING:
     from recover_fast.sessions.filters import Filters
@@ -47,15 +48,14 @@ def check(
     else:
         from recover_fast.cli.views.mend import show_check
 
-        show_check(report, filters_as_typed(), out, named=bool(sessions))
-    if not report.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+        show_check(report, as_typed(*FILTERS), out, named=bool(sessions))
+    fail_unless(report.ok)
 
 
 @click.command()
 @click.argument("sessions", metavar="[SESSION]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Every session that has an error.")
-@click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
+@apply_option
 @click.option("--copy", is_flag=True, help="Write the result as a new session, at once.")
 @click.option(
     "--branch", type=int, metavar="N", help="Make branch N of `show --tree` the live one."
@@ -87,5 +87,4 @@ def repair(sessions: tuple[str, ...], settings: "Settings", out: Output, **choic
             show_filtered_out(out)
         else:
             show_repair(report, sys.argv[1:], out)
-    if not report.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(report.ok)

@@ -12,6 +12,9 @@ from recover_fast.cli.output import Output
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+apply_option = click.option(
+    "--apply", is_flag=True, help="Do it. Without this, only show the plan."
+)
 home_option = click.option(
     "--home", metavar="DIR", help="Read another home: a backup, a mounted disk."
 )
@@ -85,14 +88,6 @@ no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write
 
 with_vault = click.option("--vault", metavar="DIR", help="The vault, if not the configured one.")
 """Likewise."""
-
-
-def filters_as_typed() -> list[str]:
-    """The filters of this run, for a suggested command that must choose the same sessions."""
-    given = click.get_current_context().params
-    typed = [("client", client) for client in given["clients"]]
-    typed += [(name, given[name]) for name in ("project", "since", "until")]
-    return [f"--{name}={value}" for name, value in typed if value is not None]
 
 
 def with_filters(command: Command) -> Command:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import (
     Command,
     no_cache,
@@ -160,8 +160,7 @@ def verify(bundle: str, check_sources: bool, settings: "Settings", out: Output) 
         out.document(verification)
     else:
         recover.show_verification(verification, bundle, out)
-    if not verification.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(verification.ok)
 
 
 @click.command()

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.options import no_cache, with_output, with_settings
+from recover_fast.cli.options import apply_option, no_cache, with_output, with_settings
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("old", metavar="[OLD]", required=False)
 @click.argument("new", metavar="[NEW]", default=".")
-@click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
+@apply_option
 @with_output()
 @with_settings
 @no_cache

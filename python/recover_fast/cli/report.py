@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
@@ -55,5 +55,4 @@ def report(
     output = output or unused_name("recover-fast-bundle", ".html")
     described = write_bundle_report(bundle, output, settings=settings)
     views.show_bundle_report(described, bundle, out)
-    if not described.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(described.ok)

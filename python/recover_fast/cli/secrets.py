@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import with_filters, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
@@ -36,5 +36,4 @@ def secrets(filters: "Filters | None", settings: "Settings", out: Output) -> Non
         from recover_fast.cli.views.secrets import show_secrets
 
         show_secrets(report, out)
-    if not report.ok:
-        click.get_current_context().exit(EXIT_FAILED)
+    fail_unless(report.ok)

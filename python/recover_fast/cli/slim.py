@@ -4,15 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import (
-    filters_as_typed,
+    apply_option,
     no_cache,
     with_filters,
     with_output,
     with_settings,
 )
 from recover_fast.cli.output import Output
+from recover_fast.cli.typed import FILTERS, as_typed
 
 if TYPE_CHECKING:
     from recover_fast.sessions.filters import Filters
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("references", metavar="[SESSION]...", nargs=-1)
 @click.option("--larger-than", metavar="SIZE", help="Every session over SIZE, such as 50MB.")
-@click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
+@apply_option
 @with_output()
 @with_settings
 @no_cache
@@ -55,6 +56,5 @@ def slim(
         out.document(report)
     else:
         limit = [] if larger_than is None else [f"--larger-than={larger_than}"]
-        show_slim(report, [*references, *limit, *filters_as_typed()], out)
-    if not report.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+        show_slim(report, [*references, *limit, *as_typed(*FILTERS)], out)
+    fail_unless(report.ok)

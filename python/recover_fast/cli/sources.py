@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from recover_fast.cli.options import Command
+from recover_fast.cli.typed import as_typed
 
 ROUTES = click.Choice(["agent-neutral", "claude-compatible-api", "claude-new-account"])
 
@@ -41,11 +42,4 @@ def with_sources(command: Command) -> Command:
 
 def carried_options(*also: str) -> list[str]:
     """The options of this run that a suggested command needs in order to see the same evidence."""
-    context = click.get_current_context()
-    arguments: list[str] = []
-    for option in context.command.params:
-        flag, value = option.opts[0], context.params.get(option.name or "")
-        if value and flag in (*also, *_WHERE_TO_LOOK):
-            for item in value if isinstance(value, tuple) else (value,):
-                arguments += [flag] if item is True else [flag, item]
-    return [*arguments, *context.obj.shared_options]
+    return [*as_typed(*also, *_WHERE_TO_LOOK), *click.get_current_context().obj.shared_options]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import with_output, with_settings
 from recover_fast.cli.output import Output
 from recover_fast.cli.sources import ROUTES, with_sources
@@ -56,8 +56,7 @@ def demo(out: Output) -> None:
         out.document(result)
     else:
         start.show_demo(result, out)
-    if not result.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(result.ok)
 
 
 @click.command()
@@ -86,8 +85,7 @@ def doctor(clients: bool, sources: "Sources", settings: "Settings", out: Output)
         out.document(checkup)
     else:
         start.show_checkup(checkup, out)
-    if not checkup.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(checkup.ok)
 
 
 @click.command()
@@ -111,8 +109,7 @@ def guide(route: str | None, sources: "Sources", settings: "Settings", out: Outp
         out.document(guidance)
     else:
         start.show_guidance(guidance, out)
-    if not guidance.ok:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(guidance.ok)
 
 
 @click.command()

@@ -53,6 +53,11 @@ def age(time: datetime | None) -> str:
     return "just now" if seconds > -60 else time.date().isoformat()
 
 
+def short_age(time: datetime | None) -> str:
+    """For a column that is headed Age."""
+    return age(time).removesuffix(" ago").removeprefix("just ")
+
+
 def align(rows: Sequence[Sequence[str]], right: Sequence[int], cells: int | None) -> Iterator[str]:
     """With `cells`, the last column is cut so that a line takes no more, if it can be."""
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]

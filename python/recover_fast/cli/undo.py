@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.options import with_output, with_settings
+from recover_fast.cli.options import apply_option, with_output, with_settings
 from recover_fast.cli.output import Output
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("change", metavar="[CHANGE]", required=False)
-@click.option("--apply", is_flag=True, help="Do it. Without this, only show the plan.")
+@apply_option
 @click.option("--list", "listing", is_flag=True, help="List the changes that were made.")
 @click.option("--output", metavar="DIR", help="Only write its originals into a new folder.")
 @click.option("--forget", is_flag=True, help="Delete its saved originals, to free their space.")

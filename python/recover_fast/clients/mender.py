@@ -15,6 +15,7 @@ from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.base import Adapter, F
 from recover_fast.clients.problems import Problem
 from recover_fast.model import Client, Reading, Session, Transcript
+from recover_fast.system.limits import BLOATED_BYTES
 from recover_fast.system.native import scan_in_batches
 from recover_fast.system.settings import Settings
 
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 
 DAY_SECONDS = 86_400
 _WARNING_DAYS = 14
-BLOATED_BYTES = 50_000_000
 
 
 class Wishes(Struct, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
@@ -44,6 +45,8 @@ class FormerLocations(Struct):
     new: str
     candidates: list[FormerLocation]
     """The best first. Only a certain one is ever relinked without being named."""
+    gone: dict[str, int]
+    """Every folder that is gone, with the number of its sessions, the largest first."""
 
 
 def find_former_locations(
@@ -86,7 +89,8 @@ def find_former_locations(
         for at, each in enumerate(ranked)
         if all(below(each.path, better.path) is None for better in ranked[:at])
     ]
-    return FormerLocations(root, outermost)
+    gone = Counter({folder: len(sessions) for folder, sessions in orphans.items()})
+    return FormerLocations(root, outermost, dict(gone.most_common()))
 
 
 def _orphans(

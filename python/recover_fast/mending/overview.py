@@ -8,12 +8,12 @@ from enum import StrEnum
 from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS, problems
-from recover_fast.clients.mender import BLOATED_BYTES
 from recover_fast.mending.checking import examine_each
 from recover_fast.mending.examining import Examined, Examiner
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions import archived, catalog
 from recover_fast.system.files import current_stamp
+from recover_fast.system.limits import BLOATED_BYTES
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import plural, size
 
@@ -140,8 +140,7 @@ def _ranked(examined: Sequence[Examined], unread: _Unread, settings: Settings) -
 
 
 def _has_error(examined: Examined) -> bool:
-    found = (*(fault.problem for fault in examined.faults), *examined.circumstances)
-    return any(problem.severity is problems.Severity.ERROR for problem in found)
+    return any(problem.severity is problems.Severity.ERROR for problem in examined.problems)
 
 
 def _of_moves(moved: Sequence[Session]) -> _Ranked:

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 
-from recover_fast.clients.mender import BLOATED_BYTES
 from recover_fast.clients.problems import UNHIDE, Severity
 from recover_fast.mending.checking import examine_each
 from recover_fast.mending.examining import Examined, Examiner
 from recover_fast.model import Session
 from recover_fast.sessions import catalog
 from recover_fast.sessions.projects.registry import ThreadKey, key_of
+from recover_fast.system.limits import BLOATED_BYTES
 from recover_fast.system.settings import Settings
 
 QUICK_BYTES = 500_000_000
@@ -57,7 +57,7 @@ def verdicts(sessions: Collection[Session], settings: Settings) -> dict[ThreadKe
 
 
 def _verdict(examined: Examined) -> Verdict:
-    problems = (*(fault.problem for fault in examined.faults), *examined.circumstances)
+    problems = examined.problems
     errors = {p.code: None for p in problems if p.severity is Severity.ERROR}
     unlisted = {p.code: None for p in problems if p.fix == UNHIDE and p.code not in errors}
     return Verdict(tuple(errors), tuple(unlisted))

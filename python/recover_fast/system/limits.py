@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 KIB = 1 << 10
 MIB = 1 << 20
+BLOATED_BYTES = 50_000_000
+"""From this size a session may make its client slow."""
 GIB = 1 << 30
 
 Positive = Annotated[int, Meta(ge=1, le=1 << 62)]

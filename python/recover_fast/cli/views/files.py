@@ -1,6 +1,5 @@
 """Rebuilt files, and the versions of one."""
 
-import textwrap
 from collections import Counter
 from datetime import datetime
 from typing import Any
@@ -9,9 +8,13 @@ import click
 
 from recover_fast.cli.output import Output, harmless
 from recover_fast.cli.text import local_time, plural, size
+from recover_fast.cli.typed import FILTERS, as_typed
 from recover_fast.rebuilding.files import PARTIAL_SUFFIX, Rebuilt, Version, Written
 from recover_fast.rebuilding.results import Disk, RebuiltFile, State
+from recover_fast.sessions.library import shortest_ends
 
+_SCOPE = ("--project", "--client")
+"""The options that say which sessions count."""
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -33,16 +36,16 @@ def show_files(rebuilt: Rebuilt, written: Written | None, out: Output, *, diff: 
         _after_writing(rebuilt, written, out)
     elif rebuilt.files:
         example = min(rebuilt.files, key=lambda file: file.exact)
-        history = ("files", "--history", example.path, *_scope(), *out.shared_options)
+        history = ("files", "--history", example.path, *as_typed(*_SCOPE), *out.shared_options)
         out.next_step("To see a file's earlier versions", *history)
         out.next_step("To write them to a new folder", *_again(*_to_new_folder(), out=out))
     elif rebuilt.sessions and _globs():
-        out.next_step("To see every file", "files", *_scope(), *out.shared_options)
+        out.next_step("To see every file", "files", *as_typed(*_SCOPE), *out.shared_options)
     elif not rebuilt.deleted:
         out.next_step("To see which projects have sessions", "list", *out.shared_options)
 
 
-def show_history(path: str, versions: list[Version], out: Output) -> None:
+def show_history(path: str, versions: list[Version], every_id: set[str], out: Output) -> None:
     if out.as_json:
         steps = [
             _row(v.file) | {"time": v.time, "client": v.client, "session_id": v.session_id}
@@ -53,16 +56,25 @@ def show_history(path: str, versions: list[Version], out: Output) -> None:
         return
     if not versions:
         out.line(f"No session of this project read or wrote {path}.")
-        out.next_step("To see the files that they did", "files", *_scope(), *out.shared_options)
+        out.next_step(
+            "To see the files that they did", "files", *as_typed(*_SCOPE), *out.shared_options
+        )
         return
+    short = shortest_ends(every_id)
     table = [
-        [_instant(v.time), v.file.state, _size(v.file), v.session_id[-8:], v.cause]
+        [_instant(v.time), v.file.state, _size(v.file), short(v.session_id), v.cause]
         for v in versions
     ]
     out.table(("Time", "State", "Size", "Session", "After"), table, right=(2,), fit=True)
     out.line()
     best = max(reversed(versions), key=lambda v: (v.file.exact, v.file.state is State.DOUBTFUL))
-    options = ("--at", _instant(best.time), *_to_new_folder(), *_scope(), *out.shared_options)
+    options = (
+        "--at",
+        _instant(best.time),
+        *_to_new_folder(),
+        *as_typed(*_SCOPE),
+        *out.shared_options,
+    )
     which = "last exact" if best.file.exact else "best"
     out.next_step(f"To write the {which} version", "files", *options, "--", best.file.path)
 
@@ -81,8 +93,7 @@ def _table(files: list[RebuiltFile], out: Output) -> None:
     out.table(header[:width], [row[:width] for row in rows], right=(2,))
     out.line()
     for reason, mark in notes.items():
-        for line in textwrap.wrap(f"{mark} {reason}", out.columns - 2, subsequent_indent="    "):
-            out.line(f"  {line}")
+        out.paragraph(f"{mark} {reason}", indent=2, hang=4)
     if notes:
         out.line()
 
@@ -170,20 +181,10 @@ def _globs() -> list[str]:
     return list(click.get_current_context().params["globs"])
 
 
-def _scope() -> list[str]:
-    """The options of this run that say which sessions count."""
-    given = click.get_current_context().params
-    options = [("--project", given["project"]), *(("--client", each) for each in given["clients"])]
-    return [word for option in options if option[1] is not None for word in option]
-
-
 def _again(*extra: str, out: Output) -> list[str]:
     """This run's command, with other options for what to do."""
-    given = click.get_current_context().params
-    times = [(f"--{name}", given[name]) for name in ("at", "since", "until") if given[name]]
-    deleted = ["--deleted"] if given["deleted"] else []
-    options = [*_scope(), *(word for option in times for word in option), *deleted, *extra]
-    return ["files", *options, *out.shared_options, *["--"] * bool(_globs()), *_globs()]
+    options = [*as_typed(*FILTERS, "--at", "--deleted"), *extra, *out.shared_options]
+    return ["files", *options, *["--"] * bool(_globs()), *_globs()]
 
 
 def _instant(time: datetime) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from recover_fast.cli.output import Output
 from recover_fast.cli.text import plural, size
+from recover_fast.cli.typed import as_typed, typed_value
 from recover_fast.cli.views import launching
 from recover_fast.cli.views.projects import project_options, show_sessions
 from recover_fast.clients.resuming import programs
@@ -40,7 +41,7 @@ def consent(out: Output, *, yes: bool) -> "Consent | None":
 
 
 def show_disclosure(disclosure: "Disclosure", out: Output) -> None:
-    out.line(f"This keeps an exact, unmasked copy of {disclosure}.")
+    out.paragraph(f"This keeps an exact, unmasked copy of {disclosure}.")
     out.line("Only you can read it, but an agent that opens it sends it to its model.")
 
 
@@ -58,18 +59,26 @@ def show_handoff(done: "Handoff", command: "Launch | None", out: Output) -> None
         out.document({"path": done.path, "reused": done.reused, "manifest": manifest, **extra})
         return
     out.line(f"@{done.path}", bold=True)
-    out.line(
-        f"{'Nothing has changed since this was made. ' * done.reused}It holds "
-        f"{chosen.included_events:,} of {plural(chosen.total_events, 'event')}; beside it are all "
-        f"of them, and the original ({size(manifest.source.bytes)})."
-    )
+    if done.reused:
+        out.line("Nothing has changed since this was made.")
+    events = plural(chosen.total_events, "event")
+    if chosen.included_events < chosen.total_events:
+        events = f"{chosen.included_events:,} of {events}"
+    original = size(manifest.source.bytes)
+    out.paragraph(f"It holds {events}. Beside it are the full text and the original ({original}).")
     _show_secrets(manifest.secrets, out, redacted=manifest.redacted)
     if command and programs()[command.client].prompt_options is not None:
         out.line(f"To start {command.client} on it:")
     else:
-        out.line(f"Start the other agent in {manifest.project_root}, and give it the first line.")
+        out.paragraph(
+            f"Start the other agent in {manifest.project_root}, and give it the line with @."
+        )
     if command:
         launching.show_command(command, out)
+    elif not typed_value("client"):
+        again = (typed_value("reference") or "", *as_typed("--project", "--redact", "--yes"))
+        again += ("--to", "CLIENT", *out.shared_options)
+        out.next_step("Or, for the command that starts one on it", "handoff", *again)
 
 
 def _show_secrets(count: int, out: Output, *, redacted: bool) -> None:

@@ -5,7 +5,8 @@ from datetime import datetime
 from msgspec import Struct
 
 from recover_fast.cli.output import Output
-from recover_fast.cli.text import age, clip, folder_name, plural, size
+from recover_fast.cli.text import clip, folder_name, plural, short_age, size
+from recover_fast.cli.typed import typed_value
 from recover_fast.model import Client, Kind, Session
 from recover_fast.sessions.library import short_ids
 from recover_fast.sessions.rendering import marked_title
@@ -65,14 +66,14 @@ def show_list(
         out.next_step("To read one", "show", ids[0], *out.shared_options)
     elif everything:
         out.line(f"None of the {plural(len(everything), 'session')} passes the filters.")
+        out.next_step("To see them all", "list", *out.shared_options)
     else:
         out.line("No sessions were found.")
         suggest_elsewhere("list", out)
 
 
 def suggest_elsewhere(command: str, out: Output) -> None:
-    if "--home" in out.shared_options:
-        home = out.shared_options[out.shared_options.index("--home") + 1]
+    if home := typed_value("home"):
         out.line("--home takes the folder that holds .claude, .codex and the like.")
         out.next_step("To look through everything under a folder", "scan", home)
     else:
@@ -86,7 +87,7 @@ def _table(sessions: list[Session], ids: list[str], out: Output) -> None:
             short_id,
             session.client,
             clip(folder_name(session.cwd), project_cells),
-            age(session.updated_at).removesuffix(" ago").removeprefix("just "),
+            short_age(session.updated_at),
             size(session.bytes),
             marked_title(session),
         ]

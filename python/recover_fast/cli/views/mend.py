@@ -1,6 +1,5 @@
 """`check` and `repair`."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import clip, plural, shell_command
 from recover_fast.clients.problems import CLEAN_UP, Severity
 from recover_fast.mending.checking import Checked, CheckReport, Finding
+from recover_fast.model import Kind
 
 if TYPE_CHECKING:
     from recover_fast.mending.repairing import Repaired, RepairReport
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SESSIONS_SHOWN = 20
 _LINES_SHOWN = 8
 _TITLE_CELLS = 50
-_TEXT_CELLS = 100
+_LEAST_TITLE_CELLS = 20
 
 
 def show_check(report: CheckReport, filters: Sequence[str], out: Output, *, named: bool) -> None:
@@ -29,16 +29,17 @@ def show_check(report: CheckReport, filters: Sequence[str], out: Output, *, name
         return
     broken = [session for session in report.sessions if not session.ok]
     verdict = f"{len(broken):,} with errors" if broken else "no errors"
-    out.line(f"Checked {plural(len(report.sessions), 'session')}: {verdict}.", bold=True)
+    out.line(f"Checked {_counted(report.sessions)}: {verdict}.", bold=True)
     for session in report.sessions if named else broken[:_SESSIONS_SHOWN]:
         _heading(session, out)
-        if session.messages:
+        if session.messages and (session.ok or session.messages_on_resume != session.messages):
             total = plural(session.messages, "message")
             out.line(f"  Resume loads {session.messages_on_resume:,} of its {total}.")
         _findings([f for f in session.findings if named or f.severity is Severity.ERROR], out)
     if not named:
         if len(broken) > _SESSIONS_SHOWN:
-            out.heading(f"And {len(broken) - _SESSIONS_SHOWN:,} more. --json lists them all.")
+            out.line()
+            out.more(len(broken) - _SESSIONS_SHOWN, indent=0)
         _notices(report.sessions, out)
         if any(f.fix and f.severity is Severity.ERROR for s in broken for f in s.findings):
             out.line()
@@ -52,13 +53,16 @@ def show_filtered_out(out: Output) -> None:
 
 
 def _heading(session: "Checked | Repaired", out: Output) -> None:
-    out.heading(f"{session.client} {session.id}  {clip(session.title or '', _TITLE_CELLS)}".strip())
+    name = f"{session.client} {session.id}  "
+    room = min(max(out.columns - len(name), _LEAST_TITLE_CELLS), _TITLE_CELLS)
+    out.heading(f"{name}{clip(session.title or '', room)}".strip())
 
 
-def _paragraph(text: str, out: Output) -> None:
-    cells = min(out.columns, _TEXT_CELLS)
-    for line in textwrap.wrap(text, cells - 4, break_long_words=False, break_on_hyphens=False):
-        out.line(f"    {line}")
+def _counted(sessions: Sequence[Checked]) -> str:
+    """Subagents are counted apart, so that the first number is that of `list`."""
+    subagents = sum(session.kind is Kind.SUBAGENT for session in sessions)
+    counts = ((len(sessions) - subagents, "session"), (subagents, "subagent"))
+    return " and ".join(plural(count, noun) for count, noun in counts if count)
 
 
 def _place(lines: Sequence[int], count: int) -> str:
@@ -80,7 +84,7 @@ def _findings(findings: Sequence[Finding], out: Output) -> None:
         place = _place([f.line for f in group if f.line], sum(f.count for f in group))
         color = "red" if first.severity is Severity.ERROR else "yellow"
         out.line(f"  {first.severity}: {first.code}{place}", color=color)
-        _paragraph(first.message, out)
+        out.paragraph(first.message, indent=4)
         if first.fix and not (following and following.fix == first.fix):
             out.line(f"  Fix: {shell_command(*first.fix)}", color="cyan")
 
@@ -99,7 +103,7 @@ def _notices(sessions: Sequence[Checked], out: Output) -> None:
         shown, finding = [*findings.items()][-1 if code == CLEAN_UP.code else 0]
         example = f"{plural(len(findings), 'session')}{', such as' if len(findings) > 1 else ':'}"
         out.line(f"  {code}, {example} {shown}", color="yellow")
-        _paragraph(finding.message, out)
+        out.paragraph(finding.message, indent=4)
         if finding.fix:
             out.line(f"    {shell_command(*finding.fix)}", color="cyan")
 
@@ -129,7 +133,12 @@ def show_repair(report: "RepairReport", arguments: Sequence[str], out: Output) -
         if copies:
             resume = ("resume", copies[0], *out.shared_options)
             out.next_step("The original is as it was. To go on in the copy", *resume)
-        out.next_step(f"{'' if copies else 'Resume as usual. '}To take it back", *undo)
+        elif len(changed) == 1:
+            resume = ("resume", f"{changed[0].client}:{changed[0].id}", *out.shared_options)
+            out.next_step("To go on with it", *resume)
+        else:
+            out.line("Resume them as usual.")
+        out.next_step("To take it back", *undo)
     elif not report.sessions:
         out.next_step("To see what else may hide a session", "check", *out.shared_options)
 
@@ -138,12 +147,12 @@ def _repaired(session: "Repaired", out: Output) -> None:
     _heading(session, out)
     for change in session.changes:
         out.line(f"  {change.code}{_place(change.lines, len(change.lines))}", color="green")
-        _paragraph(change.action, out)
+        out.paragraph(change.action, indent=4)
     for path in session.new_files:
         out.line(f"  Kept in {path}")
     if session.copy_id:
         out.line(f"  The copy has the id {session.copy_id}, and is at {session.path}")
     if session.reason:
         out.line(f"  {session.outcome}", color="yellow")
-        _paragraph(session.reason, out)
+        out.paragraph(session.reason, indent=4)
     _findings(session.remaining, out)

@@ -110,7 +110,9 @@ def show_packed(packed: Packed, out: Output) -> None:
     out.line(f"Packed {packed.source_client}:{packed.source_id}", bold=True)
     _show_report(packed, out)
     if not packed.redacted:
-        out.line("It holds the conversation as it was, with any secrets; --redact masks those.")
+        out.paragraph(
+            "It holds the conversation as it was, with any secrets; --redact masks those."
+        )
     name = os.path.join(".", os.path.basename(packed.output))
     out.next_step("On the other machine, in the project's folder", "unpack", name, "--cwd", ".")
 

@@ -4,10 +4,19 @@ import os
 from typing import TYPE_CHECKING
 
 from recover_fast.cli.output import Output
-from recover_fast.cli.text import plural, size
+from recover_fast.cli.text import plural, shell_command, size
 
 if TYPE_CHECKING:
     from recover_fast.mending.overview import Overview
+
+_WISHES = {
+    "See the sessions": ("list",),
+    "Find where something was said": ("search", "WORDS"),
+    "Get back a deleted session": ("salvage",),
+    "Get back destroyed code": ("files", "--project", "DIR"),
+    "Go on in another agent": ("migrate", "SESSION"),
+    "See what fills the disk": ("scan",),
+}
 
 
 def show_overview(found: "Overview", out: Output) -> None:
@@ -15,16 +24,27 @@ def show_overview(found: "Overview", out: Output) -> None:
         _totals(found, out)
         out.heading("Worth doing" if found.advice else "Found nothing that needs doing.")
         for place, advice in enumerate(found.advice, 1):
-            out.line(f"{place}. {advice.message}")
+            out.paragraph(f"{place}. {advice.message}", hang=3)
             out.command(*advice.argv[1:])
         out.line()
         if found.unchecked:
             left_out = f"This quick look left out the largest {found.unchecked:,}"
             out.next_step(f"{left_out}. To check them too", "check", *out.shared_options)
-        out.next_step("To see the sessions", "list", *out.shared_options)
+            out.line()
+        _troubles(out)
     else:
         _places(found, out)
-    out.next_step("For every command", "--help")
+        out.next_step("For every command", "--help")
+
+
+def _troubles(out: Output) -> None:
+    """What a quick look cannot detect, or the person may want anyway."""
+    out.line("To do something else", bold=True)
+    rows = [
+        (wish, shell_command("recover-fast", *words, *out.shared_options))
+        for wish, words in _WISHES.items()
+    ]
+    out.table((), [*rows, ("See every command", "recover-fast --help")])
 
 
 def _totals(found: "Overview", out: Output) -> None:

@@ -1,6 +1,9 @@
 """A relink, and a project's former locations, for people."""
 
+import os
 from collections import Counter
+
+from msgspec import structs
 
 from recover_fast.cli.output import Output
 from recover_fast.cli.text import plural
@@ -40,7 +43,7 @@ def show_relinking(relinking: Relinking, out: Output) -> None:
     if relinking.change:
         out.next_step("To take it back", "undo", relinking.change, "--apply")
     elif relinking.has_changes:
-        out.next_step("Nothing was changed. To do it", "relink", old, new, "--apply", *shared)
+        out.offer_to_apply("relink", old, new, *shared)
         return
     out.next_step("To see them", "list", "--project", new, *shared)
 
@@ -64,17 +67,15 @@ def _show_sessions(relinking: Relinking, out: Output) -> None:
     for line in (*reasons[:_ROWS_SHOWN], *relinking.notes[:_ROWS_SHOWN]):
         out.line(f"  {line}")
     if max(len(rows), len(reasons), len(relinking.notes)) > _ROWS_SHOWN:
-        out.line("  And more; --json has them all.")
+        out.line("  and more; --json lists them all")
 
 
 def show_former(found: FormerLocations, relinkings: list[Relinking], out: Output) -> None:
     if out.as_json:
-        out.document({"new": found.new, "candidates": found.candidates, "relinks": relinkings})
+        out.document(structs.asdict(found) | {"relinks": relinkings})
         return
     if not found.candidates:
-        out.line(f"No session of a folder that is gone points to {found.new}.")
-        out.next_step("To see the folders that sessions ran in", "discover", *out.shared_options)
-        out.next_step("To name the old one", "relink", "OLD", found.new, *out.shared_options)
+        _show_gone(found, out)
         return
     out.line(f"Where {found.new} may have been:", bold=True)
     for each in found.candidates[:_ROWS_SHOWN]:
@@ -88,3 +89,20 @@ def show_former(found: FormerLocations, relinkings: list[Relinking], out: Output
         out.line()
         arguments = ("relink", unsure[0].path, found.new, *out.shared_options)
         out.next_step("What is not certain is relinked only if you name it", *arguments)
+
+
+def _show_gone(found: FormerLocations, out: Output) -> None:
+    out.paragraph(f"Nothing shows where {found.new} used to be.")
+    if not found.gone:
+        out.next_step("To see the folders that sessions ran in", "discover", *out.shared_options)
+        out.next_step("To name the old one", "relink", "OLD", found.new, *out.shared_options)
+        return
+    out.heading("Folders that are gone")
+    rows = [(f"{count:,}", folder) for folder, count in found.gone.items()]
+    out.table(("Sessions", "Folder"), rows[:_ROWS_SHOWN], right=(0,))
+    out.more(len(rows) - _ROWS_SHOWN)
+    out.line()
+    old = rows[0][1]
+    if old.startswith("-"):  # It comes from a transcript, and must not pass for an option.
+        old = os.path.join(".", old)
+    out.next_step("If the first is now this folder", "relink", old, found.new, *out.shared_options)

@@ -3,8 +3,8 @@
 import os
 
 from recover_fast.cli.output import Output
-from recover_fast.cli.sources import carried_options
-from recover_fast.cli.text import age, clip, folder_name, plural
+from recover_fast.cli.text import clip, folder_name, plural, short_age
+from recover_fast.cli.typed import FILTERS, as_typed
 from recover_fast.clients.remains import RemnantKind
 from recover_fast.salvaging import LostSession, Salvage
 from recover_fast.sessions.library import shortest_ends
@@ -12,7 +12,6 @@ from recover_fast.system.writer import unused_name
 
 _MOST_ROWS = 30
 _MOST_NAMED = 3
-_FILTERS = ("--client", "--project", "--since", "--until")
 _BEST = {
     RemnantKind.BACKUP_COPY: "a copy",
     RemnantKind.DISPLAY_CACHE: "replies",
@@ -46,23 +45,23 @@ def show_salvage(salvage: Salvage, references: tuple[str, ...], out: Output) -> 
         (
             short(session.id),
             clip(folder_name(session.cwd), 14),
-            age(session.updated_at),
+            short_age(session.updated_at),
             _survivors(session),
             session.title or "(untitled)",
         )
         for session in shown
     ]
     out.table(("Id", "Project", "Age", "Survives", "Title"), rows, right=(2,), fit=True)
-    if len(shown) < len(sessions):
-        out.line(f"  and {len(sessions) - len(shown):,} more; --json lists them all")
+    out.more(len(sessions) - len(shown))
     out.line()
     if salvage.output:
         out.line(f"Wrote {plural(len(sessions), 'session')}, which only you can read. Begin at:")
         out.line(f"  {os.path.join(salvage.output, 'README.md')}")
+        out.next_step("To keep the others safe", "archive", "export", *out.shared_options)
     else:
         out.next_step(
             "To write what survives as Markdown",
-            *("salvage", *references, *carried_options(*_FILTERS)),
+            *("salvage", *references, *as_typed(*FILTERS), *out.shared_options),
             *("--output", unused_name("salvaged")),
         )
 

@@ -8,11 +8,13 @@ from recover_fast.cli.text import plural, size
 from recover_fast.model import Kind, Status
 from recover_fast.survey.scanning import ScannedFile, ScanReport, Totals
 from recover_fast.system.files import SkipReason
+from recover_fast.system.limits import BLOATED_BYTES
 
 _PROJECTS_SHOWN = 10
 _LARGEST_SHOWN = 5
 _SKIPPED_SHOWN = 10
 _CHECKS_SUGGESTED = 5
+_WORTH_ARCHIVING_BYTES = 100_000_000
 _UNHARMED = (Status.OK, Status.EMPTY, Status.UNSTABLE)
 _COLUMNS = ("Files", "Records", "Size")
 
@@ -34,7 +36,7 @@ def show_scan(report: ScanReport, out: Output) -> None:
         )
         _groups("Client", report.files, lambda file: file.client or "(no client's)", out)
         _groups("Project", report.files, lambda file: file.cwd or "(unknown)", out)
-        _largest(report.files, out)
+        _largest(report, out)
         _troubles(report.files, out)
     else:
         out.line("No transcripts were found.", bold=True)
@@ -54,8 +56,17 @@ def show_scan(report: ScanReport, out: Output) -> None:
         else:
             out.next_step("To look in the clients' own folders", "scan", *out.shared_options)
     else:
+        _suggest_space(report, out)
         out.next_step("To see the sessions", "list", *out.shared_options)
         out.next_step("To see which projects can be recovered", "discover", *out.shared_options)
+
+
+def _suggest_space(report: ScanReport, out: Output) -> None:
+    if any(file.bytes > BLOATED_BYTES for file in report.files):
+        limit = ("--larger-than", f"{BLOATED_BYTES // 1_000_000}MB")
+        out.next_step("To shrink the largest", "slim", *limit, *out.shared_options)
+    if report.totals.bytes > _WORTH_ARCHIVING_BYTES:
+        out.next_step("To free the disk, begin with", "archive", "export", *out.shared_options)
 
 
 def _suggest_check(report: ScanReport, out: Output) -> None:
@@ -83,10 +94,17 @@ def _groups(
     out.table((*_COLUMNS, title), rows, right=(0, 1, 2))
 
 
-def _largest(files: list[ScannedFile], out: Output) -> None:
+def _largest(report: ScanReport, out: Output) -> None:
     out.heading("Largest")
-    largest = heapq.nlargest(_LARGEST_SHOWN, files, key=lambda file: file.bytes)
-    out.table((), [(size(file.bytes), file.path) for file in largest], right=(0,))
+    largest = heapq.nlargest(_LARGEST_SHOWN, report.files, key=lambda file: file.bytes)
+    by_id = out.is_terminal and not report.paths  # A path takes two lines.
+    rows = [(size(file.bytes), _name(file) if by_id else file.path) for file in largest]
+    out.table((), rows, right=(0,))
+
+
+def _name(file: ScannedFile) -> str:
+    is_session = file.kind is Kind.MAIN and file.client and file.session_id
+    return f"{file.client}:{file.session_id}" if is_session else file.path
 
 
 def _troubles(files: list[ScannedFile], out: Output) -> None:

@@ -28,8 +28,7 @@ def show_secrets(report: SecretsReport, out: Output) -> None:
         out.heading("Not searched to the end")
         for unread in report.unread[:_UNREAD_SHOWN]:
             out.line(f"  {unread.path}: {unread.reason}", color="yellow")
-        if len(report.unread) > _UNREAD_SHOWN:
-            out.line(f"  and {len(report.unread) - _UNREAD_SHOWN} more; --json lists them all")
+        out.more(len(report.unread) - _UNREAD_SHOWN)
     if report.secrets:
         _advise(report.secrets, out)
 
@@ -43,14 +42,15 @@ def _show_secret(secret: Secret, out: Output) -> None:
         project = f"  {folder_name(sighting.cwd)}" if sighting.cwd else ""
         vault = "  (in the vault)" if sighting.in_vault else ""
         out.line(f"    {_day(sighting.last_seen)}  {reference}{project}{vault}")
-    if len(places) > _PLACES_SHOWN:
-        out.line(f"    and {len(places) - _PLACES_SHOWN} more; --json lists them all")
+    out.more(len(places) - _PLACES_SHOWN, indent=4)
 
 
 def _advise(secrets: list[Secret], out: Output) -> None:
     out.line()
     out.line("Rotate each one that is real: revoke it where it was issued, and make a new one.")
-    out.line("Deleting a transcript is not enough, since its text was sent to a model's provider.")
+    out.paragraph(
+        "Deleting a transcript is not enough, since its text was sent to a model's provider."
+    )
     sightings = (each for secret in secrets for each in secret.sightings if each.session_id)
     if newest := max(sightings, key=lambda each: _day(each.last_seen), default=None):
         arguments = ("show", _reference(newest), "--full", "--redact", *out.shared_options)

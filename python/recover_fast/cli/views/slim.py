@@ -8,6 +8,7 @@ from recover_fast.clients.slimming import Part
 from recover_fast.mending.slimming import SlimmedSession, SlimReport
 
 _SESSIONS_SHOWN = 20
+_WORTHWHILE_PERCENT = 10
 _PARTS = {
     Part.MESSAGES: ("Prompts, replies and tool calls", ""),
     Part.TOOL_RESULTS: ("Tool results", "second copies of images"),
@@ -44,8 +45,7 @@ def _show_sessions(sessions: list[SlimmedSession], out: Output) -> None:
         for s in by_gain[:_SESSIONS_SHOWN]
     ]
     out.table(("Session", "Size", "Slimmed", "Title"), rows, right=(1, 2), fit=True)
-    if len(sessions) > len(rows):
-        out.line(f"  and {len(sessions) - len(rows):,} more; --json has them all")
+    out.more(len(sessions) - len(rows))
 
 
 def _show_parts(sessions: list[SlimmedSession], out: Output) -> None:
@@ -72,16 +72,27 @@ def _show_outcome(report: SlimReport, choice: list[str], out: Output) -> None:
         if any(session.left for session in report.sessions):
             out.line("Nothing was changed.")
         else:
-            out.line("Nothing is spare: the conversations themselves take the space.")
-            out.next_step("To keep old ones compressed elsewhere", "archive", "--help")
+            _suggest_other_cures("Nothing", report, out)
         return
     count = sum(1 for session in report.sessions if session.saved_bytes and not session.left)
     share = report.saved_bytes * 100 // report.bytes
     gain = f"{size(report.saved_bytes)} ({share}%) from {plural(count, 'session')}"
     if report.change:
-        out.line(f"Dropped {gain}. The originals are in the journal, compressed.", bold=True)
+        out.line(f"Dropped {gain}.", bold=True)
+        out.line("The originals are in the journal, compressed.")
         out.next_step("To take it back", "undo", report.change, "--apply", *out.shared_options)
         out.next_step("To free their space as well", "undo", "--forget", report.change)
     else:
         out.line(f"Would drop {gain}. Nothing was changed.", bold=True)
         out.next_step("To do it", "slim", *choice, *out.shared_options, "--apply")
+    if share < _WORTHWHILE_PERCENT and not any(session.left for session in report.sessions):
+        out.line()
+        _suggest_other_cures("Little", report, out)
+
+
+def _suggest_other_cures(how_much: str, report: SlimReport, out: Output) -> None:
+    out.line(f"{how_much} is spare: the conversations themselves take the space.")
+    largest = max(report.sessions, key=lambda session: session.bytes)
+    handoff = ("handoff", f"{largest.client}:{largest.id}", *out.shared_options)
+    out.next_step("To go on in a new, small session", *handoff)
+    out.next_step("To free the disk, begin with", "archive", "export", *out.shared_options)

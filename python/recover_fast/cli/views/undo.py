@@ -39,8 +39,7 @@ def _show_steps(steps: Sequence[Shown], out: Output) -> None:
             out.line(f"  {action} {step.path} to {step.target}")
         else:
             out.line(f"  {action} {f'of {step.target} in ' if step.target else ''}{step.path}")
-    if len(steps) > _STEPS_SHOWN:
-        out.line(f"  and {len(steps) - _STEPS_SHOWN:,} more; --json has them all")
+    out.more(len(steps) - _STEPS_SHOWN)
 
 
 def show_changes(listed: Changes, out: Output) -> None:
