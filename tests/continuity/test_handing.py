@@ -45,6 +45,17 @@ def replies(first, count, size=2000):
     ]
 
 
+def test_only_a_known_shape_counts_as_a_secret_and_a_path_stays_readable(home, shop, cli):
+    path, word = (
+        "/tmp/pytest-of-ada/build-58/x7Kq_v2/cart.log",
+        "q8Zr4LmW1xTb7VcY0nHs5JdK3gFe9PuA6oBi",
+    )
+    id = claude(home, 1, shop, chat(f"See {path} and {word} and /tmp/{word}", "Done."))
+    done = cli.json("handoff", id, "--yes")
+    text = Path(done["path"]).read_text()
+    assert (done["manifest"]["secrets"], path in text, word in text) == (0, True, False)
+
+
 def test_a_handoff_is_private_masked_exact_and_needs_consent(home, shop, cli):
     id = claude(home, 1, shop, chat(f"Use {KEY} please", "```\n## 9. User\n```"))
     refused = cli.json("handoff", id, code=2)

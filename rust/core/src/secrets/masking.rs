@@ -17,6 +17,7 @@ const REDACTED: &[u8] = b"[REDACTED]";
 const REDACTED_OPAQUE: &[u8] = b"[REDACTED_HIGH_ENTROPY]";
 const OPAQUE_LENGTHS: Range<usize> = 32..513;
 const OPAQUE_BITS: f64 = 4.1;
+const LOCAL_FOLDERS: [&str; 6] = ["/home/", "/Users/", "/root/", "/tmp/", "/var/", "/private/"];
 
 /// Each takes what the one before does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +137,15 @@ fn is_opaque(word: &[u8]) -> bool {
     static DIGEST: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?i)^[0-9a-f]{40,128}\.?$"));
     static UUID: LazyLock<Regex> =
         LazyLock::new(|| compiled(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"));
+    if LOCAL_FOLDERS
+        .iter()
+        .any(|top| word.starts_with(top.as_bytes()))
+    {
+        // Ordinary names can look random together, so a path is judged name by name.
+        return word
+            .split(|&byte| byte == b'/')
+            .any(|name| name.len() >= OPAQUE_LENGTHS.start && is_opaque(name));
+    }
     let in_uuids = || UUID.find_iter(word).map(|uuid| uuid.len()).sum::<usize>();
     word.iter().any(u8::is_ascii_digit)
         && entropy(word) >= OPAQUE_BITS
