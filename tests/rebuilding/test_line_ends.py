@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from recover_fast.system.git import Git
+from recover_fast.system.limits import RecoveryLimits
 from tests.rebuilding.agents import Claude, Codex
 from tests.support import write
 
@@ -109,3 +111,11 @@ def test_a_tool_that_may_not_keep_crlf_leaves_doubt(world):
     Claude(world).read("a.py")
     Codex(world).patch("*** Update File: a.py\n@@\n-two\n+2\n+3")
     assert not world.rebuilt()["a.py"].exact
+
+
+def test_git_answers_for_more_names_than_fit_in_a_pipe(world):
+    write(world.project / ".gitattributes", "*.py eol=crlf\n")
+    world.commit()
+    names = [f"{'folder/' * 10}{number}.py" for number in range(3_000)]
+    found = Git(RecoveryLimits()).attributes(str(world.project), ["eol"], names)
+    assert found == {name: {"eol": "crlf"} for name in names}

@@ -18,7 +18,7 @@ from recover_fast.system.settings import Settings
 if TYPE_CHECKING:
     from recover_fast.system.git import Git
 
-_BLOBS_HELD = 200
+_BLOBS_HELD = 300
 _TRUE = ("true", "yes", "on", "1", "")
 
 

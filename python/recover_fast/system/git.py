@@ -3,12 +3,12 @@
 import io
 import os
 import re
+import select
 import selectors
 import shutil
 import subprocess
-import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -24,6 +24,7 @@ _ENVIRONMENT = {
     "GIT_ATTR_NOSYSTEM": "1",
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_FLUSH": "0",
     "GIT_LFS_SKIP_SMUDGE": "1",
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_OPTIONAL_LOCKS": "0",
@@ -38,9 +39,6 @@ _OVERRIDES = (
     ("protocol.allow", "never"),
 )
 _FILTER_OFF = (("clean", ""), ("smudge", ""), ("process", ""), ("required", "false"))
-_PIPE_BYTES = 16_000
-_COMMIT_BYTES = 70
-_IDS_A_BATCH = (64_000 if sys.platform == "linux" else _PIPE_BYTES) // _COMMIT_BYTES
 _FIELDS_BEFORE_PATH = {b"1": 8, b"u": 10}
 
 
@@ -123,14 +121,13 @@ class Git:
         self, folder: str, wanted: Sequence[str], names: Sequence[str]
     ) -> dict[str, dict[str, str]]:
         """For files named relative to `folder`, those of the attributes that are specified."""
+        asked = b"".join(os.fsencode(f"{name}\0") for name in names if name.isprintable())
+        output = self._ask(folder, "check-attr", "-z", "--stdin", *wanted, given=asked)
+        fields = iter(os.fsdecode(output or b"").split("\0"))
         found: dict[str, dict[str, str]] = {}
-        for batch in _batches([name for name in names if name.isprintable()]):
-            asked = b"".join(os.fsencode(f"{name}\0") for name in batch)
-            output = self._ask(folder, "check-attr", "-z", "--stdin", *wanted, given=asked)
-            fields = iter(os.fsdecode(output or b"").split("\0"))
-            for name, attribute, value in zip(fields, fields, fields, strict=False):
-                if value != "unspecified":
-                    found.setdefault(name, {})[attribute] = value
+        for name, attribute, value in zip(fields, fields, fields, strict=False):
+            if value != "unspecified":
+                found.setdefault(name, {})[attribute] = value
         return found
 
     def changes(self, folder: str, config: Config) -> Changes | None:
@@ -155,28 +152,28 @@ class Git:
 
     def blobs(self, folder: str, commit: str, names: Sequence[str]) -> dict[str, bytes]:
         """The stored bytes of those files, named relative to `folder`, that `commit` has."""
+        names = [name for name in names if name.isprintable()]
+        asked = b"".join(os.fsencode(f"{commit}:./{name}\n") for name in names)
+        output = io.BytesIO(
+            self._ask(folder, "cat-file", "--batch", "--buffer", given=asked) or b""
+        )
         found: dict[str, bytes] = {}
-        for batch in _batches([name for name in names if name.isprintable()]):
-            asked = b"".join(os.fsencode(f"{commit}:./{name}\n") for name in batch)
-            output = io.BytesIO(self._ask(folder, "cat-file", "--batch", given=asked) or b"")
-            for name in batch:
-                if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline()):
-                    data = output.read(int(header[2]) + 1)[:-1]
-                    if header[1] == b"blob":
-                        found[name] = data
+        for name in names:
+            if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", output.readline()):
+                data = output.read(int(header[2]) + 1)[:-1]
+                if header[1] == b"blob":
+                    found[name] = data
         return found
 
     def commits_among(self, folder: str, ids: Iterable[str]) -> set[str]:
         """Those of the ids, whole or shortened, that name a commit of the repository."""
         plain = list(filter(re.compile(r"[0-9a-fA-F]{7,64}").fullmatch, ids))
-        found: set[str] = set()
-        for start in range(0, len(plain), _IDS_A_BATCH):
-            batch = plain[start : start + _IDS_A_BATCH]
-            asked = "".join(f"{id}\n" for id in batch).encode()
-            output = self._ask(folder, "cat-file", "--batch-check", "--buffer", given=asked) or b""
-            answers = zip(batch, output.splitlines(), strict=False)
-            found.update(id for id, answer in answers if b" commit " in answer)
-        return found
+        if not plain:
+            return set()
+        asked = "".join(f"{id}\n" for id in plain).encode()
+        output = self._ask(folder, "cat-file", "--batch-check", "--buffer", given=asked) or b""
+        answers = zip(plain, output.splitlines(), strict=False)
+        return {id for id, answer in answers if b" commit " in answer}
 
     def set_own_key(self, folder: str, name: str, value: str | None) -> bool:
         """Write, or with None remove, a key of our own section in the repository's config."""
@@ -230,16 +227,14 @@ class Git:
         try:
             with subprocess.Popen(
                 [self._program, "--no-pager", "-C", folder, *arguments],
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 env=_environment((*_OVERRIDES, *overrides)),
             ) as process:
                 try:
-                    assert process.stdin is not None
-                    with process.stdin:
-                        process.stdin.write(given)
-                    output = _read_output(process, deadline, self._limits.git_output_bytes)
+                    output = _exchange(process, given, deadline, self._limits.git_output_bytes)
                     if output is None or process.wait(deadline - time.monotonic()):
                         return None
                     return output
@@ -256,22 +251,6 @@ def _entries(output: bytes) -> Config:
     return [os.fsdecode(entry).partition("\n")[::2] for entry in output.split(b"\0")[:-1]]
 
 
-def _batches(names: Sequence[str]) -> Iterator[list[str]]:
-    """Each fits in a pipe, so that asking cannot block on answers that are not being read yet."""
-    batch: list[str] = []
-    room = _PIPE_BYTES
-    for name in names:
-        length = len(os.fsencode(name)) + _COMMIT_BYTES
-        if length > room and batch:
-            yield batch
-            batch, room = [], _PIPE_BYTES
-        if length <= room:
-            batch.append(name)
-            room -= length
-    if batch:
-        yield batch
-
-
 def _environment(overrides: Config) -> dict[str, str]:
     variables = {
         name: value
@@ -285,17 +264,27 @@ def _environment(overrides: Config) -> dict[str, str]:
     return {**variables, **_ENVIRONMENT, "GIT_CONFIG_COUNT": str(len(overrides))}
 
 
-def _read_output(process: "subprocess.Popen[bytes]", deadline: float, limit: int) -> bytes | None:
+def _exchange(
+    process: "subprocess.Popen[bytes]", given: bytes, deadline: float, limit: int
+) -> bytes | None:
+    """As `communicate`, which has no limit on the output."""
+    assert process.stdin is not None
     assert process.stdout is not None
-    output = bytearray()
+    unsent, output = memoryview(given), bytearray()
     with selectors.DefaultSelector() as selector:
+        selector.register(process.stdin, selectors.EVENT_WRITE)
         selector.register(process.stdout, selectors.EVENT_READ)
         while len(output) <= limit and (left := deadline - time.monotonic()) > 0:
-            if selector.select(left):
-                chunk = os.read(process.stdout.fileno(), 1 << 16)
-                if not chunk:
+            for ready, _ in selector.select(left):
+                if ready.fileobj is process.stdin:
+                    unsent = unsent[os.write(ready.fd, unsent[: select.PIPE_BUF]) :]
+                    if not unsent:
+                        selector.unregister(process.stdin)
+                        process.stdin.close()
+                elif chunk := os.read(ready.fd, 1 << 16):
+                    output += chunk
+                else:
                     return bytes(output)
-                output += chunk
     return None
 
 
