@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -26,7 +25,7 @@ from recover_fast.mending import repairing
 from recover_fast.migrating.moving import destination
 from recover_fast.migrating.targets import TARGETS
 from recover_fast.model import Client
-from recover_fast.system.git import trusted_path
+from recover_fast.system.executables import find_program
 from recover_fast.system.text import printable
 
 if TYPE_CHECKING:
@@ -229,4 +228,4 @@ class Actions:
 
 
 def _is_installed(client: Client) -> bool:
-    return shutil.which(programs()[client].name, path=trusted_path()) is not None
+    return find_program(programs()[client].name) is not None

@@ -2,10 +2,9 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 
-from recover_fast.system.git import trusted_path
+from recover_fast.system.executables import find_program
 
 _SECONDS = 2
 _PROGRAMS = (
@@ -20,7 +19,7 @@ _PROGRAMS = (
 def copy_with_program(text: str) -> bool:
     """Whether some program took the text. Over SSH none is tried: the user's desk is elsewhere."""
     for argv, variable in () if os.environ.get("SSH_CONNECTION") else _PROGRAMS:
-        program = shutil.which(argv[0], path=trusted_path())
+        program = find_program(argv[0])
         if program and (variable is None or os.environ.get(variable)):
             with contextlib.suppress(OSError, subprocess.SubprocessError):
                 subprocess.run(

@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.clients import ADAPTERS, problems
+from recover_fast.clients.problems import PROGRAM
 from recover_fast.mending.checking import examine_each
 from recover_fast.mending.examining import Examined, Examiner
 from recover_fast.model import Client, Kind, Session
@@ -78,15 +79,9 @@ def overview(*, settings: Settings | None = None, options: Sequence[str] = ()) -
         sorted((t for t in totals.values() if t.sessions or t.bytes), key=lambda t: -t.bytes),
         sum(s.kind is Kind.MAIN and (s.client, s.id) not in unread.sizes for s in shelved),
         len(unread.sizes),
-        [
-            Advice(code, count, message, (problems.PROGRAM, *words, *options))
-            for code, count, message, words in ranked[:_MOST_ADVICE]
-        ],
+        [structs.replace(a, argv=(*a.argv, *options)) for a in ranked[:_MOST_ADVICE]],
         {client: catalog.roots(client, settings) for client in Client},
     )
-
-
-_Ranked = tuple[Concern, int, str, tuple[str, ...]]
 
 
 class _Unread:
@@ -112,18 +107,18 @@ class _Unread:
         found.keep_sessions(lambda id: id not in left_out)
 
 
-def _ranked(examined: Sequence[Examined], unread: _Unread, settings: Settings) -> Iterator[_Ranked]:
+def _ranked(examined: Sequence[Examined], unread: _Unread, settings: Settings) -> Iterator[Advice]:
     def having(problem: problems.Problem) -> list[Session]:
         return [e.session for e in examined if any(p.code == problem.code for p in e.circumstances)]
 
     if count := sum(map(_has_error, examined)):
         verb = "is" if count == 1 else "are"
         message = f"{plural(count, 'session')} {verb} damaged, or hidden from the client."
-        yield Concern.DAMAGE, count, message, ("check",)
+        yield Advice(Concern.DAMAGE, count, message, (PROGRAM, "check"))
     if doomed := having(problems.CLEAN_UP):
         clients = " and ".join(sorted({session.client for session in doomed}))
         message = f"The clean-up of {clients} will soon delete {plural(len(doomed), 'session')}."
-        yield Concern.CLEAN_UP, len(doomed), message, ("archive", "export")
+        yield Advice(Concern.CLEAN_UP, len(doomed), message, (PROGRAM, "archive", "export"))
     if moved := having(problems.MISSING_PROJECT):
         yield _of_moves(moved)
     huge = {(s.client, s.id): s.bytes for s in having(problems.BLOAT)}
@@ -132,18 +127,18 @@ def _ranked(examined: Sequence[Examined], unread: _Unread, settings: Settings) -
         client, id = max(huge, key=huge.__getitem__)
         message = f"{plural(len(huge), 'session')} of {'up to ' * (len(huge) > 1)}"
         message += f"{size(huge[client, id])} may make the client slow or hang."
-        yield Concern.BLOAT, len(huge), message, ("slim", f"{client}:{id}")
+        yield Advice(Concern.BLOAT, len(huge), message, (PROGRAM, "slim", f"{client}:{id}"))
     count = sum(each.session.kind is Kind.MAIN for each in examined)
     if count and not doomed and not _has_vault(settings):
         message = "Nothing is archived yet, so a session that gets deleted is gone."
-        yield Concern.NOT_ARCHIVED, count, message, ("archive", "export")
+        yield Advice(Concern.NOT_ARCHIVED, count, message, (PROGRAM, "archive", "export"))
 
 
 def _has_error(examined: Examined) -> bool:
     return any(problem.severity is problems.Severity.ERROR for problem in examined.problems)
 
 
-def _of_moves(moved: Sequence[Session]) -> _Ranked:
+def _of_moves(moved: Sequence[Session]) -> Advice:
     folders = Counter(session.cwd or "" for session in moved)
     ((folder, count),) = folders.most_common(1)
     message = f"{plural(count, 'session')} ran in a folder that is gone. NEW is where it is now."
@@ -151,7 +146,7 @@ def _of_moves(moved: Sequence[Session]) -> _Ranked:
         message = f"{len(moved):,} sessions ran in folders that are gone. NEW is where this one is."
     # A folder comes from a transcript, and must not pass for an option.
     old = os.path.join(".", folder) if folder.startswith("-") else folder
-    return Concern.MOVED, len(moved), message, ("relink", old, "NEW")
+    return Advice(Concern.MOVED, len(moved), message, (PROGRAM, "relink", old, "NEW"))
 
 
 def _has_vault(settings: Settings) -> bool:

@@ -8,7 +8,7 @@ from msgspec import structs
 from recover_fast.clients.writing import ImporterTarget, target_class
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.moving import Migration
-from recover_fast.system.git import trusted_path
+from recover_fast.system.executables import trusted_path
 from recover_fast.system.text import printable
 
 

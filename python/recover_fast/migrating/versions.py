@@ -1,7 +1,6 @@
 """Which versions of the clients are installed."""
 
 import re
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +10,7 @@ from recover_fast.clients.resuming import programs
 from recover_fast.clients.writing import Target, target_class
 from recover_fast.migrating.targets import TARGETS
 from recover_fast.model import Client
-from recover_fast.system.git import trusted_path
+from recover_fast.system.executables import find_program
 from recover_fast.system.settings import Settings
 
 _SECONDS = 20
@@ -33,7 +32,7 @@ def installed_clients(*, settings: Settings | None = None) -> list[InstalledClie
     home = (settings or Settings.load()).home
 
     def look_at(target: type[Target]) -> InstalledClient:
-        program = shutil.which(programs()[target.client].name, path=trusted_path())
+        program = find_program(programs()[target.client].name)
         version, tested = _version_of(program) if program else None, target.tested_version
         folder = target.client_folder(home)
         return InstalledClient(

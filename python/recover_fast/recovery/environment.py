@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from recover_fast.errors import RecoverFastError
 from recover_fast.recovery.bundle.terms import Route
 from recover_fast.recovery.sources import Sources, resolve_roots
-from recover_fast.system.git import git_program
+from recover_fast.system.executables import find_program
 from recover_fast.system.native import VERSION, vector_level
 from recover_fast.system.settings import Settings
 from recover_fast.system.writer import can_write_here
@@ -132,7 +132,7 @@ def doctor(*, sources: Sources | None = None, settings: Settings | None = None) 
         sum(map(len, roots.client_roots.values())) + len(roots.extra_roots),
     )
     python = PythonVersion(sys.version_info >= (3, 11), sys.version.split()[0])
-    has_git, supported = git_program() is not None, can_write_here()
+    has_git, supported = find_program("git") is not None, can_write_here()
     warnings = {
         "git_not_found": not has_git,
         "no_transcript_sources_found": not counts.claude_projects_roots + counts.other_client_roots,

@@ -5,13 +5,13 @@ import os
 import re
 import select
 import selectors
-import shutil
 import subprocess
 import time
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
+from recover_fast.system.executables import find_program
 from recover_fast.system.limits import RecoveryLimits
 
 Config = Sequence[tuple[str, str]]
@@ -68,21 +68,12 @@ class Changes(Struct, frozen=True):
     paths: tuple[str, ...]
 
 
-def trusted_path() -> str:
-    """A relative entry of PATH could name a program that lies in the project, so none counts."""
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-
-
-def git_program() -> str | None:
-    return shutil.which("git", path=trusted_path())
-
-
 class Git:
     """Each question gives None if Git is missing, refuses, or passes a limit."""
 
     def __init__(self, limits: RecoveryLimits) -> None:
         self._limits = limits
-        self._program = git_program()
+        self._program = find_program("git")
         self._stalled: set[str] = set()
         """Where Git hangs, as on a FIFO in `.git`. Each further question would wait as long."""
 

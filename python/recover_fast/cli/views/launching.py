@@ -1,7 +1,6 @@
 """Printing a client's command, or handing the terminal over to it."""
 
 import os
-import shutil
 import subprocess
 
 import click
@@ -10,7 +9,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import shell_command
 from recover_fast.continuity.resuming import Launch
 from recover_fast.errors import RecoverFastError
-from recover_fast.system.git import trusted_path
+from recover_fast.system.executables import find_program
 
 
 def check_options(out: Output, *, launch: bool) -> None:
@@ -29,7 +28,7 @@ def start(command: Launch, out: Output) -> None:
     """Never returns. The program is looked for on PATH alone, and no shell is involved."""
     for warning in command.warnings:
         out.warning(warning)
-    if (program := shutil.which(command.argv[0], path=trusted_path())) is None:
+    if (program := find_program(command.argv[0])) is None:
         raise RecoverFastError(
             "client_not_installed",
             f"There is no program `{command.argv[0]}` on your PATH.",

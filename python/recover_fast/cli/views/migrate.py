@@ -1,7 +1,6 @@
 """`migrate`, `pack`, `unpack` and `doctor --clients` on a terminal."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import shell_command
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating import InstalledClient, Migration, Packed, run_importer
-from recover_fast.system.git import trusted_path
+from recover_fast.system.executables import find_program
 
 if TYPE_CHECKING:
     from recover_fast.recovery import Checkup
@@ -77,7 +76,7 @@ def show_migration(migration: Migration, out: Output) -> None:
 
 def open_migration(migration: Migration, out: Output) -> None:
     """Import the session if need be, then run the client on it until the user leaves."""
-    program = shutil.which(name := migration.resume_argv[0], path=trusted_path())
+    program = find_program(name := migration.resume_argv[0])
     obstacle = None if program else f"{name} is not on the PATH"
     obstacle = obstacle if os.path.isdir(migration.cwd) else f"there is no folder {migration.cwd}"
     if obstacle:
