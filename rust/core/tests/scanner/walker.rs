@@ -87,6 +87,27 @@ fn escapes_and_characters_may_straddle_any_block_or_chunk_boundary() {
 }
 
 #[test]
+fn one_stray_byte_is_seen_between_chunks_that_are_otherwise_ascii() {
+    let (mut walkers, selector) = (walkers(), Selector::default());
+    let pieces: [&[u8]; 4] = [b"\x80", b"\xc3", b"\xf0\x9f\x9b", "🛒".as_bytes()];
+    // The text after it makes its chunk a whole one, and only those can pass for ASCII.
+    let after = [b'x'; 9000];
+    for padding in (0..64).chain(4020..4100) {
+        for piece in pieces {
+            let line = [
+                b"{\"k\":\"",
+                &vec![b'x'; padding][..],
+                piece,
+                &after,
+                b"\"}",
+            ]
+            .concat();
+            assert_agrees(&mut walkers, &selector, &line);
+        }
+    }
+}
+
+#[test]
 fn every_byte_is_judged_as_an_escape_and_as_a_value() {
     let (mut walkers, selector) = (walkers(), Selector::default());
     for byte in (0..=255).filter(|&byte| byte != b'\n') {
