@@ -134,7 +134,7 @@ def test_the_clean_up_that_is_due_first_is_the_one_shown(home, project, cli):
 def test_the_suggested_repair_keeps_the_filters(home, project, cli):
     path = claude(home, project)
     idle(write(path, path.read_bytes() + b"junk\n"))
-    assert "repair --all --client=claude" in cli.run("check", "--client", "claude", code=1).stdout
+    assert "repair --all --client claude" in cli.run("check", "--client", "claude", code=1).stdout
     assert "filters" in cli.run("check", "--client", "codex").stdout
     assert "filters" in cli.run("repair", SESSION, "--client", "codex").stdout
 
