@@ -173,7 +173,7 @@ def test_the_display_cache_is_what_codex_would_make_of_the_slimmed_files(home, c
 
 WATCH = """
 import subprocess, sys, time
-from recover_fast.clients.locks import Locks
+from recover_fast.clients.common.locks import Locks
 
 path, said, *argv = sys.argv[1:]
 client = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)

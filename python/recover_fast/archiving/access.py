@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from recover_fast.clients import ADAPTERS
-from recover_fast.clients.places import Places
+from recover_fast.clients.common.places import Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.sessions import archived, catalog
 from recover_fast.sessions.vault import known

@@ -5,9 +5,10 @@ import os
 
 from msgspec import Struct
 
-from recover_fast.clients import ADAPTERS, editors
+from recover_fast.clients import ADAPTERS
 from recover_fast.clients.cline import EXTENSION
-from recover_fast.clients.places import CONFIGURABLE, Places
+from recover_fast.clients.common import editors
+from recover_fast.clients.common.places import CONFIGURABLE, Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions import catalog

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from recover_fast.archiving.results import Outcome, Result
 from recover_fast.clients import ADAPTERS
+from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Keeper, Parcel, keeper_for
-from recover_fast.clients.places import Places
 from recover_fast.model import Client, Kind, Transcript
 from recover_fast.sessions import catalog
 from recover_fast.sessions.vault.records import Summary

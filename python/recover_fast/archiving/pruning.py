@@ -14,8 +14,8 @@ from recover_fast.archiving import access
 from recover_fast.archiving.gathering import Sources, last_activity, last_written
 from recover_fast.archiving.results import Outcome, Pruned, Result, count, totals, why
 from recover_fast.archiving.view import Views, sha256_of
+from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import ANY, Parcel
-from recover_fast.clients.places import Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Stamp
 from recover_fast.sessions import changes

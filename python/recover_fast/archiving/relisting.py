@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import structs
 
-from recover_fast.clients import merging
-from recover_fast.clients.extracts import Entry, Piece, Row
+from recover_fast.clients.common import merging
+from recover_fast.clients.common.extracts import Entry, Piece, Row
+from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Keeper, Role, keeper_for
-from recover_fast.clients.places import Places
 from recover_fast.model import Client
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Format, Member, Record

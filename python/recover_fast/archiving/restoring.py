@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from recover_fast.archiving import access
 from recover_fast.archiving.relisting import Relisting
 from recover_fast.archiving.results import Outcome, Restored, Result, count, totals, why
-from recover_fast.clients.places import Places
+from recover_fast.clients.common.places import Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions import archived, changes

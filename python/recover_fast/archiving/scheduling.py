@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from recover_fast.clients.places import VARIABLES
+from recover_fast.clients.common.places import VARIABLES
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.system import writer

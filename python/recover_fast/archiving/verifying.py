@@ -5,7 +5,7 @@ import os
 from recover_fast.archiving import access
 from recover_fast.archiving.results import Damaged, Verified
 from recover_fast.archiving.view import Views
-from recover_fast.clients.places import Places
+from recover_fast.clients.common.places import Places
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Format, Member
 from recover_fast.system.files import sha256_of

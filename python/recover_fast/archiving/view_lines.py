@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from recover_fast.clients.common.extracts import Entry, Row, plain
 from recover_fast.clients.cursor.keys import without_keys_even_in_hex
-from recover_fast.clients.extracts import Entry, Row, plain
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Format, Member, Record
 from recover_fast.system.documents import compact_json

@@ -1,4 +1,8 @@
-"""One module or package for each client."""
+"""One module or package for each client.
+
+`base` and `reading` say what each must provide. `abilities` lists what it may add, and the other
+modules here define those. `common` has the helpers.
+"""
 
 from recover_fast.clients.base import Adapter
 from recover_fast.clients.claude_code import ClaudeCode

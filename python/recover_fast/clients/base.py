@@ -196,7 +196,7 @@ class LogOrDocumentAdapter(FoldingAdapter[F]):
     """A folding client whose earlier versions kept each session as one `.json` document."""
 
     def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
-        from recover_fast.clients.whole_json import raw_document
+        from recover_fast.clients.common.whole_json import raw_document
 
         if transcript.path.endswith(".json"):
             return raw_document(transcript.path, settings)

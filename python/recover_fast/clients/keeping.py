@@ -7,8 +7,8 @@ from enum import StrEnum
 from msgspec import Struct
 
 from recover_fast.clients.abilities import Ability, offered
-from recover_fast.clients.extracts import Index, Piece, Shared
-from recover_fast.clients.places import Places
+from recover_fast.clients.common.extracts import Index, Piece, Shared
+from recover_fast.clients.common.places import Places
 from recover_fast.model import Client, Kind, Session, Transcript
 from recover_fast.system.files import Skipped, SkipReason, walk
 from recover_fast.system.journal import Plan

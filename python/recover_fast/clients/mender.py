@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from recover_fast.clients import ADAPTERS, problems
+from recover_fast.clients import ADAPTERS
 from recover_fast.clients.abilities import Ability, offered
 from recover_fast.clients.base import Adapter, F
-from recover_fast.clients.problems import Problem
+from recover_fast.clients.common import problems
+from recover_fast.clients.common.problems import Problem
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.limits import BLOATED_BYTES
 from recover_fast.system.native import scan_in_batches
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
+    from recover_fast.clients.common.treatment import Treatment
+    from recover_fast.clients.common.violations import Violation
     from recover_fast.clients.reading import ReadContext
-    from recover_fast.clients.treatment import Treatment
-    from recover_fast.clients.violations import Violation
     from recover_fast.system.journal import Plan
 
 DAY_SECONDS = 86_400

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.tree import Tree
+from recover_fast.clients.common.tree import Tree
 from recover_fast.model import Event, EventKind, Image, Reading
 from recover_fast.system.files import read_regular
 from recover_fast.system.folds import Facts

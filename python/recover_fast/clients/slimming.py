@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from recover_fast.clients.abilities import Ability, offered
+from recover_fast.clients.common.values import objects_in
 from recover_fast.clients.rewriting import Rewriter
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Reading
@@ -124,10 +125,6 @@ class Copies:
         key = hash(value)
         first = self._first[key] = min(number, self._first.get(key, number))
         return first < number
-
-
-def objects_in(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def remove_from(items: Any, is_spare: Callable[[dict[str, Any]], bool]) -> bool:

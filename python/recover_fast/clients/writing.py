@@ -15,9 +15,9 @@ import msgspec
 from msgspec import Struct, field
 
 from recover_fast.clients.abilities import Ability, offered
+from recover_fast.clients.common.violations import Fingerprint, Violation
 from recover_fast.clients.edits import Delete, Move, Patch, Replace, Run, Write
 from recover_fast.clients.resuming import programs
-from recover_fast.clients.violations import Fingerprint, Violation
 from recover_fast.model import Client, Event, Image
 from recover_fast.system.home import Home
 from recover_fast.system.journal import Plan

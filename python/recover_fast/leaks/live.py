@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
 from recover_fast.clients.base import PlainLogAdapter
+from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Keeper, Parcel, Role, keeper_for
-from recover_fast.clients.places import Places
 from recover_fast.leaks.sources import Searcher, Source
 from recover_fast.model import Client, Kind, Transcript
 from recover_fast.sessions import catalog

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from recover_fast.clients.common.problems import PROGRAM, SESSION, Problem, Severity
 from recover_fast.clients.mender import Wishes
-from recover_fast.clients.problems import PROGRAM, SESSION, Problem, Severity
 from recover_fast.errors import RecoverFastError
 from recover_fast.mending.examining import Examined, Examiner, Located
 from recover_fast.mending.fields import in_fields

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, structs
 
-from recover_fast.clients import problems
+from recover_fast.clients.common import problems
+from recover_fast.clients.common.problems import Problem
 from recover_fast.clients.mender import Mender, Wishes, mender_for
-from recover_fast.clients.problems import Problem
 from recover_fast.model import Client, DamageKind, Kind, Reading, Session, Transcript
 from recover_fast.sessions import archived, catalog, library
 from recover_fast.sessions.filters import Filters
@@ -19,7 +19,7 @@ from recover_fast.system.files import read_chunks
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
-    from recover_fast.clients.treatment import Treatment
+    from recover_fast.clients.common.treatment import Treatment
     from recover_fast.sessions.changes import Usage
 
 

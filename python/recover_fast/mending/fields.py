@@ -4,14 +4,14 @@ import contextlib
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from recover_fast.clients.common.problems import PROGRAM, SESSION, Problem, Severity
 from recover_fast.clients.mender import Mender
-from recover_fast.clients.problems import PROGRAM, SESSION, Problem, Severity
 from recover_fast.clients.reading import ReadContext
 from recover_fast.mending.examining import Located
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
-    from recover_fast.clients.treatment import Treatment
+    from recover_fast.clients.common.treatment import Treatment
 
 _COPED_WITH = (
     "assistant_model_empty",

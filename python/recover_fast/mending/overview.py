@@ -7,8 +7,9 @@ from enum import StrEnum
 
 from msgspec import Struct, structs
 
-from recover_fast.clients import ADAPTERS, problems
-from recover_fast.clients.problems import PROGRAM
+from recover_fast.clients import ADAPTERS
+from recover_fast.clients.common import problems
+from recover_fast.clients.common.problems import PROGRAM
 from recover_fast.mending.checking import examine_each
 from recover_fast.mending.examining import Examined, Examiner
 from recover_fast.model import Client, Kind, Session

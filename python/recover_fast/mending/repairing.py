@@ -8,11 +8,11 @@ from functools import cache, partial
 
 from msgspec import Struct
 
-from recover_fast.clients import problems
+from recover_fast.clients.common import problems
+from recover_fast.clients.common.problems import Problem, Severity
+from recover_fast.clients.common.treatment import SET_ASIDE, Treatment
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes
-from recover_fast.clients.problems import Problem, Severity
 from recover_fast.clients.rewriting import Content, rewriter_for
-from recover_fast.clients.treatment import SET_ASIDE, Treatment
 from recover_fast.errors import RecoverFastError
 from recover_fast.mending.checking import Finding, findings_of, reference_to
 from recover_fast.mending.examining import Examined, Examiner, Located

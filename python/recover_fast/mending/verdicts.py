@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from msgspec import Struct
 
-from recover_fast.clients.problems import UNHIDE, Severity
+from recover_fast.clients.common.problems import UNHIDE, Severity
 from recover_fast.mending.checking import examine_each
 from recover_fast.mending.examining import Examined, Examiner
 from recover_fast.model import Session

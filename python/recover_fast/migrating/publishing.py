@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, structs
 
-from recover_fast.clients.violations import Fingerprint
+from recover_fast.clients.common.violations import Fingerprint
 from recover_fast.clients.writing import NativeTarget, Target
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.files import read_chunks, stamp_of

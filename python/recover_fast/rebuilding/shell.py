@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from recover_fast.clients.common.patches import patch_operations
 from recover_fast.clients.edits import Excerpt, Outcome, Run, is_windows
-from recover_fast.clients.patches import patch_operations
 from recover_fast.rebuilding import programs, scripts
 from recover_fast.rebuilding.changes import Changes
 from recover_fast.rebuilding.known import File

@@ -6,8 +6,8 @@ from itertools import groupby
 
 from msgspec import Struct
 
+from recover_fast.clients.common.patches import unified_hunks
 from recover_fast.clients.edits import Change, Delete, Hunk, Move, Operation, Patch, Replace, Write
-from recover_fast.clients.patches import unified_hunks
 
 _MOST_COMPARISONS = 40_000  # Matching lines is quadratic. Past this, old is simply followed by new.
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from recover_fast.clients.problems import CLEAN_UP, Problem, Severity
+from recover_fast.clients.common.problems import CLEAN_UP, Problem, Severity
 from recover_fast.mending.examining import Examined
 from recover_fast.model import Session
 

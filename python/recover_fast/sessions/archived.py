@@ -12,7 +12,7 @@ from recover_fast.system.native import Query
 from recover_fast.system.settings import USUAL_VAULT, Settings
 
 if TYPE_CHECKING:
-    from recover_fast.clients.places import Places
+    from recover_fast.clients.common.places import Places
     from recover_fast.sessions.vault.records import Summary
     from recover_fast.sessions.vault.shelf import Shelf
 
@@ -86,7 +86,7 @@ class Safekeeping:
 
     @cached_property
     def _places(self) -> "Places":
-        from recover_fast.clients.places import Places
+        from recover_fast.clients.common.places import Places
 
         return Places(self._settings)
 

@@ -1,6 +1,6 @@
 """Altering sessions through the journal, and leaving alone those that are in use."""
 
-from recover_fast.clients.locks import Locks
+from recover_fast.clients.common.locks import Locks
 from recover_fast.model import Session
 from recover_fast.system.journal import Change, Plan, applying
 from recover_fast.system.journal.applying import settle

@@ -9,8 +9,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
+from recover_fast.clients.common.tree import Tree
 from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.tree import Tree
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Event, EventKind, Session, Stamp
 from recover_fast.sessions import archived, redaction

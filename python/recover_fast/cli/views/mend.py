@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from recover_fast.cli.output import Output
 from recover_fast.cli.text import clip, plural, shell_command
-from recover_fast.clients.problems import CLEAN_UP, Severity
+from recover_fast.clients.common.problems import CLEAN_UP, Severity
 from recover_fast.mending.checking import Checked, CheckReport, Finding
 from recover_fast.model import Kind
 

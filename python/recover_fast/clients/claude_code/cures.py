@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from recover_fast.clients.claude_code.problems import LONGEST_IMAGE_SIDE, SHORTEST_SIGNATURE
-from recover_fast.clients.treatment import decode_or_none
+from recover_fast.clients.common.treatment import decode_or_none
 from recover_fast.system.editing import fields_of, with_fields
 from recover_fast.system.layout import image_size
 

@@ -11,9 +11,9 @@ from recover_fast.clients.claude_code.chain import NONE, Role
 from recover_fast.clients.claude_code.outline import Outline
 from recover_fast.clients.claude_code.screening import has_early_sidechain
 from recover_fast.clients.claude_code.survey import Survey
+from recover_fast.clients.common.treatment import Resume, Treatment
 from recover_fast.clients.mender import Wishes
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.treatment import Resume, Treatment
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.editing import drop, with_fields
 from recover_fast.system.native import RecordStream

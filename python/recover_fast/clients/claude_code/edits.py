@@ -4,6 +4,7 @@ import re
 
 from recover_fast.clients import edits
 from recover_fast.clients.claude_code.backups import backups
+from recover_fast.clients.common.values import as_dict
 from recover_fast.clients.edits import (
     Call,
     Checkout,
@@ -19,7 +20,6 @@ from recover_fast.clients.edits import (
     Touch,
     Write,
 )
-from recover_fast.clients.whole_json import as_dict
 from recover_fast.model import Event, Session
 
 _DEFAULT_READ_LINES = 2_000

@@ -14,17 +14,17 @@ from recover_fast.clients.claude_code import UUID, ClaudeCode, problems
 from recover_fast.clients.claude_code.places import project_folder_name
 from recover_fast.clients.claude_code.retention import retention
 from recover_fast.clients.claude_code.screening import ClaudeScreen, has_early_sidechain
+from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Expiry, Mender, Wishes, bloat, clean_up
-from recover_fast.clients.problems import MISSING_PROJECT, Problem
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Kind, Reading, Session, Transcript
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
     from recover_fast.clients.claude_code.registry import DesktopRegistry
+    from recover_fast.clients.common.treatment import Treatment
+    from recover_fast.clients.common.violations import Violation
     from recover_fast.clients.reading import ReadContext
-    from recover_fast.clients.treatment import Treatment
-    from recover_fast.clients.violations import Violation
     from recover_fast.system.journal import Plan
 
 _DESKTOP_ENTRYPOINT = "claude-desktop"

@@ -18,8 +18,8 @@ from recover_fast.clients.claude_code.records import (
     Preserved,
     is_injected,
 )
+from recover_fast.clients.common.tree import ROOT, Tree
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.tree import ROOT, Tree
 
 REPEATED = -1
 _type_of = attrgetter("type")

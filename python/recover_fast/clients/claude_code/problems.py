@@ -1,6 +1,6 @@
 """What can be wrong with a Claude Code session."""
 
-from recover_fast.clients.problems import UNHIDE, error, notice, repair_with
+from recover_fast.clients.common.problems import UNHIDE, error, notice, repair_with
 
 LONGEST_IMAGE_SIDE = 8000
 SHORTEST_SIGNATURE = 40

@@ -18,8 +18,8 @@ from recover_fast.clients.claude_code.records import (
     Record,
     is_injected,
 )
+from recover_fast.clients.common.tree import ROOT
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
-from recover_fast.clients.tree import ROOT
 from recover_fast.model import Event, EventKind, Image, Kind, Session
 from recover_fast.system.times import moment
 

@@ -15,8 +15,9 @@ from msgspec import Struct
 
 from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.records import CONVERSATION_TYPES, Compaction
+from recover_fast.clients.common.values import objects_in
 from recover_fast.clients.rewriting import Rewriter
-from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, objects_in, remove_from
+from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, remove_from
 from recover_fast.system.editing import fields_of
 from recover_fast.system.native import repair_json
 

@@ -12,9 +12,9 @@ from recover_fast.clients.claude_code import cures, problems
 from recover_fast.clients.claude_code.chain import NONE, Chain, Role
 from recover_fast.clients.claude_code.cures import Block
 from recover_fast.clients.claude_code.records import Compaction, is_injected
+from recover_fast.clients.common.problems import Problem
+from recover_fast.clients.common.treatment import Treatment, decode_or_none
 from recover_fast.clients.mender import Wishes
-from recover_fast.clients.problems import Problem
-from recover_fast.clients.treatment import Treatment, decode_or_none
 from recover_fast.model import DamageKind
 from recover_fast.system.editing import drop, with_fields
 from recover_fast.system.times import moment

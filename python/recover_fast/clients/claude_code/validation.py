@@ -8,8 +8,8 @@ from msgspec import Raw, Struct
 from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.problems import FOREIGN_BLOCKS
 from recover_fast.clients.claude_code.records import COPIES
+from recover_fast.clients.common.violations import Fingerprint, Flaw, Violation
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.violations import Fingerprint, Flaw, Violation
 from recover_fast.system.settings import Settings
 
 _SAFE_NAME = re.compile(r"[A-Za-z0-9_-]+")

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from recover_fast.clients.claude_code import calls, registry, validation
 from recover_fast.clients.claude_code.places import project_folder_name
-from recover_fast.clients.violations import Fingerprint, Violation
+from recover_fast.clients.common.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (
     NativeTarget,
     Prompt,

@@ -30,7 +30,7 @@ class Cline(Adapter):
     config_keys = (ConfigKey("cline_tasks", f".config/Code/User/globalStorage/{_TASKS}", _TASKS),)
 
     def roots(self, home: Home) -> list[str]:
-        from recover_fast.clients.editors import ALL_EDITORS, user_folders
+        from recover_fast.clients.common.editors import ALL_EDITORS, user_folders
 
         data = os.path.join(home.folder(".cline", "CLINE_DIR"), "data")
         if home.variables.get("CLINE_DATA_DIR"):
@@ -74,7 +74,7 @@ class Cline(Adapter):
         return read(session.path, context)
 
     def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
-        from recover_fast.clients.whole_json import raw_document
+        from recover_fast.clients.common.whole_json import raw_document
 
         for path in self.text_files(transcript.path):
             yield from raw_document(path, settings)

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.reading import ReadContext, image_from_url, tool_call
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.system.times import moment
 

@@ -3,6 +3,8 @@
 import re
 
 from recover_fast.clients import edits
+from recover_fast.clients.common.patches import apply_patch
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.edits import (
     Call,
     Dialect,
@@ -14,8 +16,6 @@ from recover_fast.clients.edits import (
     Touch,
     Write,
 )
-from recover_fast.clients.patches import apply_patch
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 
 _SAVED = r'(?s)<final_file_content path="[^\n]*">\n(.*)\n</final_file_content>'
 _BLOCK = r"(?ms)^[-<]{3,} SEARCH\n(.*?)^={3,}\n(.*?)^[+>]{3,} REPLACE$"

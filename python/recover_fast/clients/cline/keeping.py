@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from recover_fast.clients.cline import EXTENSION, MESSAGES, TASK_FILES, index_file, manifest_file
-from recover_fast.clients.extracts import Index, Piece, Shared
+from recover_fast.clients.common.extracts import Index, Piece, Shared
 from recover_fast.clients.keeping import Keeper, Parcel, Role
 from recover_fast.model import Transcript
 

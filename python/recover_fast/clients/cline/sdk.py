@@ -15,17 +15,15 @@ from recover_fast.clients.cline.blocks import (
     skip_block,
 )
 from recover_fast.clients.cline.task_messages import TaskMessages, is_task_message
-from recover_fast.clients.reading import Conversation, ReadContext, decoded_arguments, text_of
-from recover_fast.clients.whole_json import (
+from recover_fast.clients.common.values import as_dict, as_text, title_from
+from recover_fast.clients.common.whole_json import (
     Document,
-    as_dict,
-    as_text,
     open_document,
     overview,
     read_document,
     shaped,
-    title_from,
 )
+from recover_fast.clients.reading import Conversation, ReadContext, decoded_arguments, text_of
 from recover_fast.model import Client, Event, EventKind, Kind, Transcript
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment

@@ -15,8 +15,8 @@ from recover_fast.clients.cline.blocks import (
     images_in,
     skip_block,
 )
+from recover_fast.clients.common.values import as_dict, as_text
 from recover_fast.clients.reading import ReadContext, text_of, tool_call
-from recover_fast.clients.whole_json import as_dict, as_text
 from recover_fast.model import Event, EventKind, Image
 
 ENVIRONMENT = "<environment_details>"

@@ -14,7 +14,7 @@ from recover_fast.clients.codex.ordinals import Ordinals
 from recover_fast.clients.codex.outline import looks_typed
 from recover_fast.clients.codex.records import Payload, texts_in, typed_texts
 from recover_fast.clients.codex.screening import PAGINATED
-from recover_fast.clients.treatment import Resume, Treatment, decode_or_none
+from recover_fast.clients.common.treatment import Resume, Treatment, decode_or_none
 from recover_fast.system.editing import drop, fields_of, with_fields
 from recover_fast.system.native import RecordStream
 from recover_fast.system.settings import Settings

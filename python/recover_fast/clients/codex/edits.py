@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from recover_fast.clients import edits
 from recover_fast.clients.codex import CodexFacts
+from recover_fast.clients.common.patches import apply_patch, unified_hunks
 from recover_fast.clients.edits import (
     Call,
     Checkout,
@@ -24,7 +25,6 @@ from recover_fast.clients.edits import (
     Touch,
     Write,
 )
-from recover_fast.clients.patches import apply_patch, unified_hunks
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Event, Session
 

@@ -12,8 +12,8 @@ from recover_fast.clients.codex.forks import BASE_ID
 from recover_fast.clients.codex.index import Index, Thread, indexed_path
 from recover_fast.clients.codex.places import database_in
 from recover_fast.clients.codex.screening import MODEL
-from recover_fast.clients.extracts import Index as Entries
-from recover_fast.clients.extracts import Piece, Shared
+from recover_fast.clients.common.extracts import Index as Entries
+from recover_fast.clients.common.extracts import Piece, Shared
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.files import walk

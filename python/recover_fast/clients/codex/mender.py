@@ -22,17 +22,17 @@ from recover_fast.clients.codex.index import (
 )
 from recover_fast.clients.codex.places import home_for
 from recover_fast.clients.codex.screening import PAGINATED, CodexScreen
+from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
-from recover_fast.clients.problems import MISSING_PROJECT, Problem
 from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.model import Kind, Reading, Session, Transcript
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
+    from recover_fast.clients.common.treatment import Treatment
+    from recover_fast.clients.common.violations import Violation
     from recover_fast.clients.reading import ReadContext
-    from recover_fast.clients.treatment import Treatment
-    from recover_fast.clients.violations import Violation
 
 
 class _Home:
@@ -254,7 +254,7 @@ class CodexMender(Mender):
 
     def _refit_display(self, plan: Plan, case: Case) -> list[str]:
         """The cache may have the only copy of lost turns. Returns the files that they go into."""
-        from recover_fast.clients.treatment import set_aside_name
+        from recover_fast.clients.common.treatment import set_aside_name
 
         forks, saved = self._home(case.session.path).forks, []
         is_stale = case.cures(problems.STALE_DISPLAY)

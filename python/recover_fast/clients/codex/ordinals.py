@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from recover_fast.clients.codex import problems
-from recover_fast.clients.treatment import Treatment, decode_or_none
+from recover_fast.clients.common.treatment import Treatment, decode_or_none
 from recover_fast.system.editing import drop, fields_of, with_fields
 
 

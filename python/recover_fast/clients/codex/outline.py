@@ -13,8 +13,8 @@ from msgspec import Struct
 
 from recover_fast.clients.codex import FOLDERS, CodexFacts, home_of, rollout_id
 from recover_fast.clients.codex.records import Parts, texts_in, typed_texts
+from recover_fast.clients.common.tree import ROOT, Tree
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.tree import ROOT, Tree
 from recover_fast.system.files import walk
 
 _INJECTED_STARTS = ("<", "# AGENTS.md instructions")

@@ -1,6 +1,6 @@
 """What can be wrong with a Codex thread."""
 
-from recover_fast.clients.problems import (
+from recover_fast.clients.common.problems import (
     PROGRAM,
     SESSION,
     UNHIDE,

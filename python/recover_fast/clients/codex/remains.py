@@ -13,6 +13,7 @@ from msgspec import Struct
 from recover_fast.clients.codex import ROLLOUT_NAME, Codex, CodexFacts, rollout_id
 from recover_fast.clients.codex.names import indexed_names
 from recover_fast.clients.codex.places import database_in
+from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.reading import ReadContext, text_of, tool_call
 from recover_fast.clients.remains import (
     BACKUP_SUFFIX,
@@ -130,8 +131,8 @@ class _Search:
             rows = database.execute(f"SELECT {columns} FROM threads").fetchall()
         for thread, name, title, cwd, created, updated, prompt, rollout in rows:
             if lost := self._lost(thread):
-                self._rollouts[lost] = rollout_id(_text(rollout) or "")
-                named = (_text(name) or _text(title), _text(cwd))
+                self._rollouts[lost] = rollout_id(text_or_none(rollout) or "")
+                named = (text_or_none(name) or text_or_none(title), text_or_none(cwd))
                 times = (moment(created), moment(updated))
                 yield Remnant(lost, RemnantKind.INDEX, path, *named, *times, first_prompt(prompt))
 
@@ -165,10 +166,6 @@ def _is_older(turn_id: str, thread_id: str) -> bool:
     return turn_id[14:15] == thread_id[14:15] == "7" and turn_id.lower() < thread_id
 
 
-def _text(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
 def _shown(path: str, rollouts: tuple[str, str | None]) -> Iterator[Event]:
     """What Codex showed of a thread, undone turns included."""
     query = (
@@ -186,7 +183,7 @@ def _shown(path: str, rollouts: tuple[str, str | None]) -> Iterator[Event]:
 def _item_events(item: Any, time: datetime | None) -> Iterator[Event]:
     match item:
         case {"type": "userMessage", "content": list(parts)}:
-            texts = (_text(part.get("text")) for part in parts if isinstance(part, dict))
+            texts = (text_or_none(part.get("text")) for part in parts if isinstance(part, dict))
             yield Event(EventKind.USER, time, "\n".join(filter(None, texts)))
         case {"type": "agentMessage" | "plan", "text": str(text)}:
             yield Event(EventKind.ASSISTANT, time, text)

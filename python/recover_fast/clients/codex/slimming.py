@@ -14,7 +14,8 @@ from msgspec import Raw, Struct
 
 from recover_fast.clients.codex import CodexFacts
 from recover_fast.clients.codex.rewriting import CodexRewriter
-from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, objects_in, remove_from
+from recover_fast.clients.common.values import objects_in
+from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, remove_from
 
 _RECENT_PROMPT_CHARACTERS = 32_000
 """An old compaction keeps this much, for a user who later goes back to it."""

@@ -6,8 +6,8 @@ from msgspec import UNSET, Struct
 
 from recover_fast.clients.codex import CodexFacts
 from recover_fast.clients.codex.problems import FOREIGN_PARTS
+from recover_fast.clients.common.violations import Fingerprint, Flaw, Violation
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.violations import Fingerprint, Flaw, Violation
 from recover_fast.system.settings import Settings
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")

@@ -19,7 +19,7 @@ from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.forks import Forks
 from recover_fast.clients.codex.index import Index, Thread, configured_provider
 from recover_fast.clients.codex.records import FAILURE_MARK
-from recover_fast.clients.violations import Fingerprint, Violation
+from recover_fast.clients.common.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (
     NativeTarget,
     Prompt,

@@ -3,9 +3,9 @@
 import os
 
 from recover_fast.clients import edits
+from recover_fast.clients.common.patches import apply_patch, unified_hunks
+from recover_fast.clients.common.values import as_text
 from recover_fast.clients.edits import Call, Dialect, Operation, Replace, Sight, Touch
-from recover_fast.clients.patches import apply_patch, unified_hunks
-from recover_fast.clients.whole_json import as_text
 from recover_fast.model import Event, Session
 from recover_fast.system.files import names_in
 

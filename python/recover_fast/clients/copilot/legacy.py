@@ -6,13 +6,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.whole_json import shaped
 from recover_fast.clients.reading import ReadContext, decoded_arguments, image_from_url, tool_call
-from recover_fast.clients.whole_json import (
-    as_dict,
-    as_list,
-    as_text,
-    shaped,
-)
 from recover_fast.model import Event, EventKind
 from recover_fast.system.times import moment
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.whole_json import open_document
 from recover_fast.clients.copilot.legacy import legacy_events
 from recover_fast.clients.reading import (
     Conversation,
@@ -14,12 +16,6 @@ from recover_fast.clients.reading import (
     decoded_arguments,
     text_of,
     tool_call,
-)
-from recover_fast.clients.whole_json import (
-    as_dict,
-    as_list,
-    as_text,
-    open_document,
 )
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.system.folds import Facts

@@ -9,12 +9,13 @@ from typing import Annotated
 from msgspec import structs
 
 from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.common.values import as_text, title_from
+from recover_fast.clients.common.whole_json import overview, read_document
 from recover_fast.clients.copilot import EVENTS
 from recover_fast.clients.copilot.legacy import legacy_events
 from recover_fast.clients.copilot.reader import INJECTED_SOURCES, LogFacts, read
 from recover_fast.clients.copilot.workspace import read_workspace
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.whole_json import as_text, overview, read_document, title_from
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.folds import count, distinct, first, last, present, starts_with, where
 from recover_fast.system.native import scan_files

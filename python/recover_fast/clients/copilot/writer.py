@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
+from recover_fast.clients.common.values import as_dict, as_text
 from recover_fast.clients.copilot.resuming import PROGRAM
-from recover_fast.clients.whole_json import as_dict, as_text
 from recover_fast.clients.writing import (
     ImporterTarget,
     Prompt,

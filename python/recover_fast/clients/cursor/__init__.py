@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from recover_fast.clients import editors
 from recover_fast.clients.base import Adapter, ConfigKey, Variable
+from recover_fast.clients.common import editors
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
 from recover_fast.system.home import Home

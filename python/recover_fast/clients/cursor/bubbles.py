@@ -6,8 +6,9 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from recover_fast.clients.common.rows import as_time, parse
+from recover_fast.clients.common.values import as_dict, text_or_none
 from recover_fast.clients.reading import text_of, tool_call
-from recover_fast.clients.rows import as_time, parse, text_or_none
 from recover_fast.model import Event, EventKind
 
 FROM_USER = (1, "user")
@@ -127,4 +128,4 @@ def _decoded(raw: Raw) -> Any:
 
 
 def _member(value: Any, key: str) -> str | None:
-    return text_or_none(value.get(key)) if isinstance(value, dict) else None
+    return text_or_none(as_dict(value).get(key))

@@ -5,11 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from recover_fast.clients.cursor import messages
-from recover_fast.clients.cursor.folders import names_for, stored_name
-from recover_fast.clients.cursor.keys import without_keys
-from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import (
+from recover_fast.clients.common.rows import (
     Rows,
     as_time,
     describe_database,
@@ -17,9 +13,12 @@ from recover_fast.clients.rows import (
     parse,
     read_rows,
     row_line,
-    text_or_none,
 )
-from recover_fast.clients.whole_json import title_from
+from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.cursor import messages
+from recover_fast.clients.cursor.folders import names_for, stored_name
+from recover_fast.clients.cursor.keys import without_keys
+from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.model import Client, Event, EventKind, Kind, Session, Transcript
 from recover_fast.system.files import current_stamp, read_regular, sqlite_side_files
 from recover_fast.system.limits import MIB

@@ -1,8 +1,8 @@
 """What Cursor's tools did to files."""
 
 from recover_fast.clients import edits
+from recover_fast.clients.common.patches import apply_patch
 from recover_fast.clients.edits import Dialect
-from recover_fast.clients.patches import apply_patch
 
 DIALECT = Dialect(
     file_tools={

@@ -12,13 +12,8 @@ from typing import Any
 
 from msgspec import Raw, Struct, structs
 
-from recover_fast.clients import editors
-from recover_fast.clients.cursor import bubbles
-from recover_fast.clients.cursor.bubbles import Bubble
-from recover_fast.clients.cursor.keys import without_keys
-from recover_fast.clients.cursor.listings import OLD_CHATS, Listing, Listings, item, key_range
-from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import (
+from recover_fast.clients.common import editors
+from recover_fast.clients.common.rows import (
     Rows,
     as_time,
     describe_database,
@@ -26,10 +21,14 @@ from recover_fast.clients.rows import (
     parse,
     read_rows,
     row_line,
-    text_or_none,
 )
-from recover_fast.clients.tree import ROOT, Tree
-from recover_fast.clients.whole_json import title_from
+from recover_fast.clients.common.tree import ROOT, Tree
+from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.cursor import bubbles
+from recover_fast.clients.cursor.bubbles import Bubble
+from recover_fast.clients.cursor.keys import without_keys
+from recover_fast.clients.cursor.listings import OLD_CHATS, Listing, Listings, item, key_range
+from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.model import Client, Event, Kind, Session, Transcript
 from recover_fast.system.native import Query
 

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property, partial
 
-from recover_fast.clients import editors
+from recover_fast.clients.common import editors
+from recover_fast.clients.common.extracts import ITEMS, Index, Piece, Shared, cells_in, opened
+from recover_fast.clients.common.rows import parse
 from recover_fast.clients.cursor import STATE, TRANSCRIPTS, Store, cli_store, ide
 from recover_fast.clients.cursor.listings import OLD_CHATS, PANES, key_range
-from recover_fast.clients.extracts import ITEMS, Index, Piece, Shared, cells_in, opened
 from recover_fast.clients.keeping import GLOBAL, Keeper, Parcel, Role
-from recover_fast.clients.rows import parse
 from recover_fast.model import Client, Transcript
 
 _VALUES = "cursorDiskKV"

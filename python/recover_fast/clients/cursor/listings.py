@@ -11,9 +11,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from recover_fast.clients import editors
+from recover_fast.clients.common import editors
+from recover_fast.clients.common.rows import Rows, parse, read_rows
+from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.cursor import STATE
-from recover_fast.clients.rows import Rows, parse, read_rows, text_or_none
 
 OLD_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
 

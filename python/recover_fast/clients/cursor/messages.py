@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from recover_fast.clients.common.rows import as_time
+from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.reading import ReadContext, image_from_url, text_of, tool_call
-from recover_fast.clients.rows import as_time, text_or_none
 from recover_fast.model import Event, EventKind, Image
 
 CALLS = ("tool_use", "tool-call")

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from msgspec import Struct
 
+from recover_fast.clients.common.rows import Tally, first_prompt
+from recover_fast.clients.common.values import title_from
 from recover_fast.clients.cursor import Store, messages
 from recover_fast.clients.cursor.folders import project_among
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
-from recover_fast.clients.rows import Tally, first_prompt
-from recover_fast.clients.whole_json import title_from
 from recover_fast.model import (
     Client,
     Damage,

@@ -1,8 +1,8 @@
 """What Gemini CLI's tools did to files."""
 
 from recover_fast.clients import edits
+from recover_fast.clients.common.values import as_text
 from recover_fast.clients.edits import Call, Dialect, Operation, Sight, Touch, Write
-from recover_fast.clients.whole_json import as_text
 
 _NOT_THE_FILE = ("IMPORTANT: The file content", "Cannot display", "Binary content", "<tool_output")
 

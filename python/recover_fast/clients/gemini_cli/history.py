@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from recover_fast.clients.common.tree import ROOT, Tree
+from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.whole_json import open_document, shaped
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.tree import ROOT, Tree
-from recover_fast.clients.whole_json import as_dict, as_list, as_text, open_document, shaped
 from recover_fast.system.folds import Facts
 
 SNAPSHOT = "<state_snapshot>"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
-from recover_fast.clients.extracts import Index
+from recover_fast.clients.common.extracts import Index
 from recover_fast.clients.gemini_cli import GeminiCli, places
 from recover_fast.clients.keeping import GLOBAL, Keeper, Parcel, Role
 from recover_fast.model import Client, Transcript

@@ -8,8 +8,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from recover_fast.clients.common.problems import Problem
 from recover_fast.clients.mender import Expiry, Mender, clean_up
-from recover_fast.clients.problems import Problem
 from recover_fast.model import Session
 from recover_fast.system.files import read_regular
 from recover_fast.system.limits import MIB

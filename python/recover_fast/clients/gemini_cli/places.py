@@ -2,7 +2,7 @@
 
 import os
 
-from recover_fast.clients.whole_json import as_dict
+from recover_fast.clients.common.values import as_dict
 from recover_fast.system.files import read_regular, subfolders, walk
 from recover_fast.system.limits import KIB, MIB
 from recover_fast.system.loose_json import load_json

@@ -6,10 +6,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.gemini_cli import places
 from recover_fast.clients.gemini_cli.history import INJECTED, Call, History, Message, parts_of
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.system.times import moment
 

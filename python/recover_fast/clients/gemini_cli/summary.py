@@ -8,17 +8,12 @@ from typing import Annotated
 from msgspec import structs
 
 from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.common.values import as_list, as_text, title_from
+from recover_fast.clients.common.whole_json import overview, read_document
 from recover_fast.clients.gemini_cli import places
 from recover_fast.clients.gemini_cli.history import INJECTED, History, LogFacts
 from recover_fast.clients.gemini_cli.reader import events_of
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.whole_json import (
-    as_list,
-    as_text,
-    overview,
-    read_document,
-    title_from,
-)
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.folds import Expect, count, first, ids, last, present, starts_with, where
 from recover_fast.system.native import scan_files

@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from recover_fast.clients.common.tree import ROOT, Tree
+from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.openclaw.entries import BOOKKEEPING, MIRROR, SPOKEN
-from recover_fast.clients.rows import text_or_none
-from recover_fast.clients.tree import ROOT, Tree
 
 Position = tuple[str, Any]
 """Which store an entry is in, and where in it."""

@@ -8,19 +8,18 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
-from recover_fast.clients.openclaw.entries import Entry, Listing, Summary
-from recover_fast.clients.openclaw.files import ColdLines
-from recover_fast.clients.openclaw.places import cold_folder
-from recover_fast.clients.rows import (
+from recover_fast.clients.common.rows import (
     Rows,
     as_time,
     describe_database,
     none_passes,
     read_rows,
     row_line,
-    text_or_none,
 )
-from recover_fast.clients.whole_json import title_from
+from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.openclaw.entries import Entry, Listing, Summary
+from recover_fast.clients.openclaw.files import ColdLines
+from recover_fast.clients.openclaw.places import cold_folder
 from recover_fast.model import Client, Transcript
 from recover_fast.system.native import Query, decompress_zstd
 from recover_fast.system.settings import Settings

@@ -1,8 +1,8 @@
 """What OpenClaw's tools did to files."""
 
 from recover_fast.clients import edits
+from recover_fast.clients.common.patches import apply_patch
 from recover_fast.clients.edits import Call, Dialect, Operation
-from recover_fast.clients.patches import apply_patch
 
 
 def _edit(call: Call) -> list[Operation]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct, field, structs
 
+from recover_fast.clients.common.rows import as_time, first_prompt
+from recover_fast.clients.common.values import text_or_none, title_from
 from recover_fast.clients.reading import text_of, tool_call
-from recover_fast.clients.rows import as_time, first_prompt, text_or_none
-from recover_fast.clients.whole_json import title_from
 from recover_fast.model import Client, Event, EventKind, Image, Kind, Reading, Transcript
 
 Unknown = Callable[[object], None]

@@ -7,11 +7,11 @@ from typing import Annotated, Any, TypeVar
 
 from msgspec import Struct, structs
 
+from recover_fast.clients.common.rows import Tally, parse
+from recover_fast.clients.common.values import text_or_none, title_from
 from recover_fast.clients.openclaw import entries
 from recover_fast.clients.openclaw.entries import Entry, Listing, Summary
 from recover_fast.clients.openclaw.places import INDEX, Place
-from recover_fast.clients.rows import Tally, parse, text_or_none
-from recover_fast.clients.whole_json import title_from
 from recover_fast.model import Client, Faults, Kind, Reading, Transcript
 from recover_fast.system.files import read_regular
 from recover_fast.system.folds import Expect, Facts, count, first, last, present, starts_with, where

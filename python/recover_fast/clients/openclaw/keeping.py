@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.extracts import Index, Piece, Shared, cells_in
+from recover_fast.clients.common.extracts import Index, Piece, Shared, cells_in
 from recover_fast.clients.keeping import Keeper, Parcel, Role, stem
 from recover_fast.clients.openclaw.database import TABLES
 from recover_fast.clients.openclaw.places import INDEX, Place

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypeVar
 
+from recover_fast.clients.common.rows import Tally, read_rows
 from recover_fast.clients.openclaw import database, entries, files
 from recover_fast.clients.openclaw.branches import Branches, Link, Position
 from recover_fast.clients.openclaw.entries import Entry, Listing
 from recover_fast.clients.openclaw.places import Place
 from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import Tally, read_rows
 from recover_fast.model import Event, Session, Transcript
 from recover_fast.system.folds import Facts
 from recover_fast.system.native import RecordStream

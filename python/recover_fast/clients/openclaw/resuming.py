@@ -25,9 +25,9 @@ class OpenClawProgram(Program):
 
 def _key_of(session: Session, settings: Settings) -> str | None:
     """OpenClaw resumes by a session's key, which is kept beside the session."""
+    from recover_fast.clients.common.rows import read_rows
     from recover_fast.clients.openclaw import database, files
     from recover_fast.clients.reading import ReadContext
-    from recover_fast.clients.rows import read_rows
 
     if session.transcripts[0].reading.stamp:
         listing = files.index(os.path.dirname(session.path), settings).get(session.id)

@@ -7,17 +7,11 @@ from itertools import chain, dropwhile
 from operator import attrgetter
 from typing import Any
 
+from recover_fast.clients.common.rows import Rows, describe_database, none_passes, parse, read_rows
+from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.opencode.events import Reader, summarise
 from recover_fast.clients.opencode.records import Info, Message, Part, Revert, Times
 from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import (
-    Rows,
-    describe_database,
-    none_passes,
-    parse,
-    read_rows,
-    text_or_none,
-)
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.native import Query
 

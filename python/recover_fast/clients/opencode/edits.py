@@ -3,9 +3,9 @@
 import re
 
 from recover_fast.clients import edits
+from recover_fast.clients.common.patches import apply_patch, unified_hunks
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.edits import Call, Delegate, Dialect, Excerpt, Operation, Replace, Write
-from recover_fast.clients.patches import apply_patch, unified_hunks
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 
 _LISTING = re.compile(r"<type>file</type>\n<content>\n?|\ARead file .*, lines \d+-\d+\n")
 

@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
+from recover_fast.clients.common.rows import Tally, as_time, first_prompt, parse
+from recover_fast.clients.common.tree import ROOT, Tree
+from recover_fast.clients.common.values import as_dict, objects_in, text_or_none, title_from
 from recover_fast.clients.opencode import data_folder
 from recover_fast.clients.opencode.records import Info, Message, Part, Revert, Times, ToolState
 from recover_fast.clients.reading import (
@@ -15,9 +18,6 @@ from recover_fast.clients.reading import (
     text_of,
     tool_call,
 )
-from recover_fast.clients.rows import Tally, as_time, first_prompt, parse, text_or_none
-from recover_fast.clients.tree import ROOT, Tree
-from recover_fast.clients.whole_json import title_from
 from recover_fast.model import Client, Event, EventKind, Image, Kind, Transcript
 
 _SUBAGENT_PREAMBLE = "You are a subagent spawned by another session.\n"
@@ -135,8 +135,8 @@ class Reader:
         if state.status not in ("completed", "error"):
             return
         details = state.metadata or state.structured or None
-        facts = details if isinstance(details, dict) else {}
-        blocks = _objects(state.content)
+        facts = as_dict(details)
+        blocks = objects_in(state.content)
         shown = _joined(text_of(state.output), *(text_of(block.get("text")) for block in blocks))
         # A command that was interrupted has its output so far only in the metadata.
         output = self._saved_output(state, facts, shown) or shown or text_of(facts.get("output"))
@@ -148,7 +148,7 @@ class Reader:
             call_id,
             failed=state.status == "error" or bool(facts.get("exit")),
             details=details,
-            images=_images([*blocks, *_objects(state.attachments)]),
+            images=_images([*blocks, *objects_in(state.attachments)]),
         )
 
     def _saved_output(self, state: ToolState, facts: dict[str, Any], shown: str) -> str | None:
@@ -177,7 +177,7 @@ def _prompt(message: Message, parts: list[Part]) -> Iterator[Event]:
     if typed.startswith(_SUBAGENT_PREAMBLE):
         yield Event(EventKind.SYSTEM, time, _SUBAGENT_PREAMBLE.strip())
         typed = typed.removeprefix(_SUBAGENT_PREAMBLE)
-    files = _objects(message.files)
+    files = objects_in(message.files)
     injected: list[str] = []
     for part in parts:
         if part.type == "file":
@@ -218,10 +218,6 @@ def _error_text(error: Any) -> str:
     data = error.get("data")
     message = data.get("message") if isinstance(data, dict) else error.get("message")
     return text_of(message or error.get("name") or error.get("type"))
-
-
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _joined(*texts: str) -> str:

@@ -9,10 +9,10 @@ import os
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from recover_fast.clients.common.rows import Tally, parse, row_line
 from recover_fast.clients.opencode.events import Reader, summarise
 from recover_fast.clients.opencode.records import Info, Message, Part
 from recover_fast.clients.reading import Conversation, ReadContext
-from recover_fast.clients.rows import Tally, parse, row_line
 from recover_fast.model import Session, Transcript
 from recover_fast.system.files import names_in, read_regular
 from recover_fast.system.settings import Settings

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from recover_fast.clients.extracts import Piece, Shared, cells_in
+from recover_fast.clients.common.extracts import Piece, Shared, cells_in
 from recover_fast.clients.keeping import Keeper, Parcel, Role
 from recover_fast.clients.opencode.json_tree import SessionFiles
 from recover_fast.model import Transcript

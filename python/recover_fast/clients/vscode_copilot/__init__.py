@@ -41,7 +41,7 @@ class VsCodeCopilot(Adapter):
     variables = (Variable("VSCODE_APPDATA"), Variable("VSCODE_PORTABLE"))
 
     def roots(self, home: Home) -> list[str]:
-        from recover_fast.clients.editors import VS_CODE, user_folders, workspace_storages
+        from recover_fast.clients.common.editors import VS_CODE, user_folders, workspace_storages
 
         roots = []
         for user in user_folders(home, VS_CODE):
@@ -78,7 +78,7 @@ class VsCodeCopilot(Adapter):
         return raw(transcript, settings)
 
     def companions(self, path: str) -> Sequence[str]:
-        from recover_fast.clients.editors import workspace_file
+        from recover_fast.clients.common.editors import workspace_file
 
         pending = (f"{path}-wal", f"{path}-journal") if Store.of(path) is Store.DATABASE else ()
         return workspace_file(storage_of(path)), *pending

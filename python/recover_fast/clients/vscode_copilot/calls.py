@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.reading import decoded_arguments, text_of, tool_call
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind
 
 _EDITING = re.compile("edit|replace|patch|create_?file", re.IGNORECASE)

@@ -3,8 +3,8 @@
 import os
 from functools import partial
 
-from recover_fast.clients.editors import workspace_file
-from recover_fast.clients.extracts import ITEMS, Index, Piece, Shared
+from recover_fast.clients.common.editors import workspace_file
+from recover_fast.clients.common.extracts import ITEMS, Index, Piece, Shared
 from recover_fast.clients.keeping import Keeper, Parcel, Role, stem
 from recover_fast.clients.vscode_copilot import Store, storage_of
 from recover_fast.model import Transcript

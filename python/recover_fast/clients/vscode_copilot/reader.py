@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
 from recover_fast.clients.vscode_copilot.calls import Call, calls_made, markdown, pair
 from recover_fast.clients.vscode_copilot.state import Chat, Request
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.model import Event, EventKind
 from recover_fast.system.times import moment
 

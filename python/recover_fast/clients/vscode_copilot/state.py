@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from recover_fast.clients.common.tree import ROOT, Tree
+from recover_fast.clients.common.values import as_dict, as_list, as_text
 from recover_fast.clients.reading import ReadContext
-from recover_fast.clients.tree import ROOT, Tree
-from recover_fast.clients.whole_json import as_dict, as_list, as_text
 from recover_fast.system.folds import Facts
 
 Request = dict[str, Any]

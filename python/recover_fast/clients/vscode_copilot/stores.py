@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.whole_json import open_document, raw_document
 from recover_fast.clients.copilot import reader as extension_log
 from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.clients.vscode_copilot import Store
 from recover_fast.clients.vscode_copilot.reader import conversation
 from recover_fast.clients.vscode_copilot.state import Chat, LogFacts
-from recover_fast.clients.whole_json import as_dict, as_list, as_text, open_document, raw_document
 from recover_fast.model import Session, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.loose_json import load_json

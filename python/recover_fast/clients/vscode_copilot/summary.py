@@ -8,14 +8,15 @@ from functools import cache
 
 from msgspec import structs
 
+from recover_fast.clients.common.editors import workspace_folder
+from recover_fast.clients.common.values import as_dict, title_from
+from recover_fast.clients.common.whole_json import overview, read_document
 from recover_fast.clients.copilot import summary as extension_log
-from recover_fast.clients.editors import workspace_folder
 from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.vscode_copilot import Store, storage_of
 from recover_fast.clients.vscode_copilot.reader import conversation
 from recover_fast.clients.vscode_copilot.state import Chat, LogFacts
 from recover_fast.clients.vscode_copilot.stores import database_chats
-from recover_fast.clients.whole_json import as_dict, overview, read_document, title_from
 from recover_fast.model import Client, Faults, Kind, Reading, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.native import scan_files

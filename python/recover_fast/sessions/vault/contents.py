@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 
-from recover_fast.clients import extracts, merging
-from recover_fast.clients.extracts import Piece
+from recover_fast.clients.common import extracts, merging
+from recover_fast.clients.common.extracts import Piece
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions.vault.manifest import Manifest

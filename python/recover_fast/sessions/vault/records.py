@@ -8,8 +8,8 @@ from enum import StrEnum
 import msgspec
 from msgspec import Struct
 
+from recover_fast.clients.common.places import is_place
 from recover_fast.clients.keeping import Role
-from recover_fast.clients.places import is_place
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Kind, Stamp
 from recover_fast.system.documents import compact_json

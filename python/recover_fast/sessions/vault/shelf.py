@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from recover_fast.clients import ADAPTERS
+from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Role
-from recover_fast.clients.places import Places
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.sessions import catalog
 from recover_fast.sessions.mentions import may_match

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.common.values import as_dict, as_list, title_from
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Damage, DamageKind, Event, EventKind, Faults, Reading
 from recover_fast.system.documents import compact_json
@@ -102,23 +102,6 @@ def overview(events: Iterable[Event]) -> Overview:
         elif not prompt and event.kind is EventKind.USER and event.subagent is None:
             prompt = event.text
     return Overview(title_from(prompt), calls)
-
-
-def title_from(*candidates: Any) -> str | None:
-    """The first of these that is text."""
-    return next((c[:TITLE_CHARACTERS] for c in candidates if c and isinstance(c, str)), None)
-
-
-def as_dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
 
 
 def _read_settled(path: str, limit: int) -> tuple[Contents, Any, int | None]:

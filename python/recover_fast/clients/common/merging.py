@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from recover_fast.clients.extracts import (
+from recover_fast.clients.common.extracts import (
     ITEMS,
     Entry,
     Index,

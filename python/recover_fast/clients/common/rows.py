@@ -178,11 +178,6 @@ def row_line(table: str, row: Mapping[str, object]) -> bytes:
     return msgspec.json.encode({"table": table, "row": values}) + b"\n"
 
 
-def text_or_none(value: object) -> str | None:
-    """SQLite, like JSON, lets any column hold any type."""
-    return value if isinstance(value, str) and value else None
-
-
 def as_time(value: object) -> datetime | None:
     return moment(value) if isinstance(value, str | int | float) else None
 

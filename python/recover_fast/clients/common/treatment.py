@@ -11,8 +11,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients import problems
-from recover_fast.clients.problems import Problem
+from recover_fast.clients.common import problems
+from recover_fast.clients.common.problems import Problem
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import DamageKind, Reading
 from recover_fast.system.editing import Edit, Edited, drop

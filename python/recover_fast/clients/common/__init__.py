@@ -1,0 +1,1 @@
+"""Helpers and values that several clients share. None of it is asked of a new client."""
