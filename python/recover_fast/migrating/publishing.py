@@ -88,10 +88,12 @@ def _verify(target: NativeTarget, path: str) -> None:
     entries, troubles = Fingerprint(), list[str]()
     settings = structs.replace(target.settings, on_warning=troubles.append)
     violation = next(target.read_back(path, entries, settings), None)
-    if violation or troubles or entries.value != target.written.value:
+    is_faulty = violation or entries.value != target.written.value
+    if is_faulty or troubles:
         ((reading, _),) = scan_files([path], Facts, settings)
         if reading.faults and (limit := reading.faults.limit_passed):
             raise past_limit("The new session", limit)
+    if is_faulty:
         problem = "does not read back as it was written"
         if violation:
             place = f"record {violation.record}, {violation.path or '/'}"
