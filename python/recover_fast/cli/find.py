@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
+from recover_fast.cli.app import fail_unless
 from recover_fast.cli.options import no_cache, with_filters, with_output, with_settings, with_vault
 from recover_fast.cli.output import Output
 
@@ -151,8 +151,7 @@ def show(
         show_conversation_page(write_conversation(opened, page, branch=branch, full=full), out)
     else:
         views.show_events(opened, opened.events(branch, subagents=full), output, out, full=full)
-    if opened.failed:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(not opened.failed)
 
 
 def _mention(
@@ -238,5 +237,4 @@ def search(
         from recover_fast.cli.views.hits import show_hits
 
         show_hits(found, limit, out, kinds_chosen=bool(kinds))
-    if found.unread:
-        raise click.exceptions.Exit(EXIT_FAILED)
+    fail_unless(not found.unread)

@@ -140,9 +140,11 @@ def _export(report: Exported, out: Output) -> None:
 def _prune(report: Pruned, out: Output) -> None:
     _sessions(report, out, listed=not report.applied)
     verb = "Deleted" if report.applied else "Would delete"
-    recent = f" {report.recent:,} newer." if report.recent else ""
+    recent = f"Kept {report.recent:,} newer." if report.recent else ""
     amount, cutoff = _amount(report.pruned, report), local_time(report.cutoff)
-    out.paragraph(f"{verb} {amount} last used before {cutoff}.{recent}{_rest(report)}")
+    out.line(f"{verb} {amount} last used before {cutoff}.")
+    if rest := f"{recent}{_rest(report)}".strip():
+        out.line(rest)
 
 
 def _after_pruning(report: Pruned, again: list[str], has_work: bool, out: Output) -> None:
