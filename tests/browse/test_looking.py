@@ -102,6 +102,21 @@ async def test_search_finds_titles_and_messages(lived_in):
 
 
 @driven
+async def test_keys_that_come_faster_than_they_are_handled_all_count(lived_in):
+    """As over SSH. Each change is announced with a value that is stale by then."""
+    async with browsing() as person:
+        for opening in ("d", "/"):
+            await person.press(opening)
+            box = person.app.focused
+            for typed in ("n", "ni", "nig\x1b", "nightly"):
+                box.value = typed
+            await asyncio.wait_for(settle(person.pilot), 20)
+            assert box.value == "nightly"
+            await person.press("escape")
+        assert "1 of 15 sessions" in person.screen
+
+
+@driven
 async def test_titles_are_found_at_once_and_the_search_of_messages_can_be_stopped(lived_in):
     async with browsing() as person:
         app, release = person.app, threading.Event()

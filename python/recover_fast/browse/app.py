@@ -14,7 +14,7 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Label, Static
 
 from recover_fast.browse import THEME, details, keys
-from recover_fast.browse.dialogs import Dialog, Notice
+from recover_fast.browse.dialogs import Dialog, Notice, TextBox
 from recover_fast.browse.jobs import Jobs, start, stoppable
 from recover_fast.browse.listing import Group, Listing, More
 from recover_fast.browse.loading import Loader
@@ -65,7 +65,7 @@ class Browser(App[Departure]):
         self._jobs = Jobs()
         self._loader = Loader(self.listing, self._jobs, filters, self.settings, self._show)
         self._tree, self._reader = SessionTree(self.listing), Reader(self._jobs)
-        self._search = Input(placeholder="Search titles and messages", compact=True)
+        self._search = TextBox(placeholder="Search titles and messages", compact=True)
         self._count, self._details = Static(id="count"), Static(id="details")
         self._status, self._keys = Static(id="status"), Static(id="keys")
         self._right = Vertical(self._details, self._reader, id="right")
@@ -178,7 +178,6 @@ class Browser(App[Departure]):
         self._right.border_subtitle = self._reader.place
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        event.input.value = printable(event.value)  # What is pasted may hold anything.
         if (query := event.input.value.strip()) != self.listing.query:
             self.listing.query, self.listing.hits = query, {}
             self.listing.closed.clear()

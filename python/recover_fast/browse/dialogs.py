@@ -48,6 +48,12 @@ class Sheet(Output):
         return Text.from_ansi(self._printed.decode().strip("\n"))
 
 
+class TextBox(Input):
+    def validate_value(self, value: str) -> str:
+        """What is pasted may hold anything."""
+        return printable(value)
+
+
 class Dialog(ModalScreen[T | None]):
     """It gives None if it is cancelled."""
 
@@ -122,14 +128,13 @@ class Prompt(Dialog[str]):
 
     def __init__(self, heading: str, body: Text, value: str) -> None:
         super().__init__(heading, body, ("Enter", "save"), ("Tab", "cancel"))
-        self._value = printable(value)
+        self._value = value
 
     def fields(self) -> list[Widget]:
-        return [Input(self._value, compact=True)]
+        return [TextBox(self._value, compact=True)]
 
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
-        event.input.value = printable(event.value)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
