@@ -135,6 +135,8 @@ def _export(report: Exported, out: Output) -> None:
     same = f" {report.unchanged:,} unchanged." if report.unchanged else ""
     amount = _amount(report.archived, report)
     out.line(f"{verb} {amount}{new} in {report.vault}.{same}{_rest(report)}")
+    if report.archived and not report.applied:
+        out.line("That count includes Codex subagents and shared files, such as prompt history.")
 
 
 def _prune(report: Pruned, out: Output) -> None:

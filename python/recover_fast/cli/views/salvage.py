@@ -15,7 +15,7 @@ _MOST_NAMED = 3
 _BEST = {
     RemnantKind.BACKUP_COPY: "a copy",
     RemnantKind.DISPLAY_CACHE: "replies",
-    RemnantKind.FORK: "a fork",
+    RemnantKind.FORK: "turns in a fork",
     RemnantKind.SUBAGENT: "subagents",
     RemnantKind.TOOL_RESULT: "outputs",
     RemnantKind.FILE_BACKUP: "files",
@@ -70,4 +70,4 @@ def _survivors(session: LostSession) -> str:
     kinds = {remains.kind for remains in session.remains}
     parts = [plural(len(session.prompts), "prompt")] * bool(session.prompts)
     parts += [words for kind, words in _BEST.items() if kind in kinds]
-    return ", ".join(parts[:2]) + " …" * (len(parts) > 2) or "no text"
+    return ", ".join(parts[:2]) + ", more" * (len(parts) > 2) or "no text"
