@@ -130,3 +130,12 @@ def test_a_session_that_could_not_be_searched_fails_the_search(home, monkeypatch
     document = json.loads(run.stdout)
     assert (run.exit_code, len(document["hits"]), document["unread"]) == (1, 1, [large])
     assert "out of memory" in run.stderr
+
+
+def test_a_file_whose_time_was_set_back_still_gives_the_newest_hit(home):
+    for number in range(1, 40):
+        path = claude_session(home, number, [said(number, "user", "old needle", day=2)])
+        written = datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp()
+        os.utime(path, (written, written))
+    os.utime(claude_session(home, 40, [said(40, "user", "new needle", day=20)]), (0, 0))
+    assert found("needle", limit=1) == ["new needle"]

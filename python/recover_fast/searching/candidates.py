@@ -59,7 +59,7 @@ class Candidates:
             fresh, named = self._passing(named[:size]), named[size:]
             sessions += fresh
             if named and any(recency(s) > _modified(s.path) + _CLOCK_SLACK for s in fresh):
-                size = len(named)  # A copy has set the files' times back, so they tell nothing.
+                size = len(named)  # A clock was wrong, so the files' times tell nothing.
                 continue
             sessions.sort(key=recency, reverse=True)
             yield Batch(sessions, named[0].modified if named else -math.inf)
@@ -101,7 +101,9 @@ def _take_named(found: catalog.Found) -> list[_Files]:
 
 
 def _modified(path: str) -> float:
+    """A copy or a sync can set the mtime back, but nothing can do so to the ctime."""
     try:
-        return os.stat(path).st_mtime
+        status = os.stat(path)
     except OSError:
         return math.inf
+    return max(status.st_mtime, status.st_ctime)
