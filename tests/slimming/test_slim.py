@@ -167,7 +167,7 @@ def test_codex_forks_keep_their_history_and_their_offsets_stay_true(home, only_t
     report = recover_fast.slim(base, apply=True) if only_the_base else slim_all()
 
     assert state() == before
-    assert report.saved_bytes > 0.3 * report.bytes
+    assert report.saved_bytes > 0.2 * report.bytes
     recover_fast.undo(apply=True)
     assert [path.read_bytes() for path in paths.values()] == originals
 
@@ -198,9 +198,9 @@ def test_an_old_compaction_keeps_its_summary_and_its_latest_prompts(home):
 
     report = slim_all()
 
-    *_, old, live = [r["payload"] for r in records_of(path) if r["type"] == "compacted"]
+    *_, old, previous, live = [r["payload"] for r in records_of(path) if r["type"] == "compacted"]
     assert [item["type"] for item in old["replacement_history"]] == ["message"] * 3 + ["compaction"]
-    assert len(live["replacement_history"]) == 61
+    assert [len(each["replacement_history"]) for each in (previous, live)] == [60, 61]
     assert report.saved_bytes > 0.8 * report.bytes
 
 

@@ -1,8 +1,8 @@
 """What Codex does not need of a rollout.
 
 Each compaction holds a new copy of the prompts, images and all, and Codex starts from the last
-one. Whatever is repeated before that is spare, unless a fork leaves the rollout there. No record
-goes, so every ordinal stays.
+one, or from the one before if the user goes back past that. Whatever is repeated earlier is spare,
+unless a fork leaves the rollout there. No record goes, so every ordinal stays.
 """
 
 import sys
@@ -61,6 +61,8 @@ def weigh(path: str, rewriter: CodexRewriter) -> Slimming:
         elif payload.type == "thread_rolled_back":
             rollbacks.append(number)
     read = sorted((_start(end, compactions, rollbacks), end) for end in {*ends, sys.maxsize})
+    # Going back by a turn or two can cross the last compaction.
+    read.append((compactions[-2] if len(compactions) > 1 else 0, sys.maxsize))
     slimming.trim({n: trim for n, trim in trims.items() if not _is_within(n, read)})
     return slimming
 
