@@ -1,6 +1,7 @@
 """Every client's samples go into the vault, read the same from there, and come back exactly."""
 
 import contextlib
+import json
 import shutil
 import sqlite3
 
@@ -37,7 +38,10 @@ def conversations(settings):
 
 def assert_same_files(before, after):
     for name, data in before.items():
-        if "/chats/session-" in name:  # Gemini CLI's get a record that stops their clean-up.
+        if "/chats/session-" in name and name.endswith(".json"):
+            undated = {"lastUpdated": None}
+            assert json.loads(after[name]) | undated == json.loads(data) | undated
+        elif "/chats/session-" in name:  # Gemini CLI's get a date that stops their clean-up.
             assert after[name].startswith(data)
         elif not name.endswith(DATABASES):
             assert after[name] == data, name

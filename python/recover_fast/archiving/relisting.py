@@ -15,10 +15,12 @@ from recover_fast.model import Client
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Format, Member, Record
 from recover_fast.system.journal import Plan
+from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import plural
 
 _PATH_FIELDS = ("rollout_path", "messages_path", "sessionFile")
+_EDITOR_STATE = ".vscdb"
 
 
 class Relisting:
@@ -29,6 +31,7 @@ class Relisting:
     ) -> None:
         self._vault, self._places, self._settings, self._written = vault, places, settings, written
         self._keepers: dict[Client, Keeper] = {}
+        self._usage = FileUsage()
         self.touched: set[str] = set()
         """The sessions of which some rows or entries were missing."""
 
@@ -42,12 +45,23 @@ class Relisting:
         by_path: dict[str, dict[str, list[Piece]]] = {}
         for record in records:
             for member in record.members:
-                if member.format is Format.ROWS and (pieces := self._pieces(record, member)):
+                if member.format is not Format.ROWS:
+                    continue
+                stored = self._vault.pieces(member)
+                if self.keeper(record.client).fill_in(plan, stored):
+                    self.touched.add(record.stable_key)
+                if pieces := self._pieces(record, member, stored):
                     path = self._places.path_of(member.place)
                     by_path.setdefault(path, {})[record.stable_key] = pieces
         for path, owners in by_path.items():
             if os.path.lexists(path):
-                self.touched.update(merging.add_missing(plan, path, owners))
+                lacking = merging.add_missing(plan, path, owners)
+                if lacking and path.endswith(_EDITOR_STATE) and self._usage.is_open(path):
+                    raise ValueError(
+                        f"{path} is open in its editor, which would overwrite the restored rows; "
+                        "close the editor and restore again"
+                    )
+                self.touched.update(lacking)
             else:
                 pieces = [piece for each in owners.values() for piece in each]
                 plan.create(path, partial(list, [merging.new_file(path, pieces)]))
@@ -63,8 +77,8 @@ class Relisting:
                 self.keeper(record.client).enlist(plan, files)
         return plan
 
-    def _pieces(self, record: Record, member: Member) -> list[Piece]:
-        pieces, path = self._vault.pieces(member), self._places.path_of(member.place)
+    def _pieces(self, record: Record, member: Member, pieces: list[Piece]) -> list[Piece]:
+        path = self._places.path_of(member.place)
         is_needed = not os.path.lexists(path) and merging.is_database(pieces)
         if is_needed and not self.keeper(record.client).creates_databases:
             if member.role is Role.INDEX:

@@ -8,6 +8,7 @@ from recover_fast.archiving import access
 from recover_fast.archiving.relisting import Relisting
 from recover_fast.archiving.results import Outcome, Restored, Result, count, totals, why
 from recover_fast.clients.common.places import Places
+from recover_fast.clients.keeping import Keeper
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions import archived, changes
@@ -145,11 +146,19 @@ class _Restore:
                 absent += [] if keeper.has_moved(path) else [member]
             elif member.shared:
                 continue  # Other sessions have gone on with it.
-            elif not os.path.isfile(path) or sha256_of(path, member.size) != member.sha256:
+            elif not self._is_same(path, member, keeper):
                 self._troubles[record.stable_key].append(
                     f"{path} differs from the archived file and was left; use --output to compare"
                 )
         return absent
+
+    def _is_same(self, path: str, member: Member, keeper: Keeper) -> bool:
+        def stored() -> Iterator[bytes]:
+            yield from self._vault.store.read(member.sha256)
+
+        return os.path.isfile(path) and (
+            sha256_of(path, member.size) == member.sha256 or keeper.is_enlisted_copy(path, stored())
+        )
 
     def _create(self, by_place: dict[str, list[tuple[Record, Member]]], places: list[str]) -> Plan:
         plan = Plan("archive restore", plural(len(places), "file"))

@@ -150,6 +150,14 @@ class Keeper:
         """Whether the client has the file that was at `path` in another place."""
         return False
 
+    def fill_in(self, plan: Plan, pieces: Iterable[Piece]) -> bool:
+        """Put back what an index that the client has made anew lacks. Says whether there is any."""
+        return False
+
+    def is_enlisted_copy(self, path: str, archived: Iterable[bytes]) -> bool:
+        """Whether a file differs from the archived one only by what `enlist` does to it."""
+        return False
+
     def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
         """Have the client list and keep a session whose files and rows have been put back.
 

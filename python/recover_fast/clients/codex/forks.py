@@ -140,6 +140,17 @@ class Forks:
                     stamp, own = pending.get(fork.path, (fork.stamp, as_it_is))
                     pending[fork.path] = stamp, _Repointed(own, offsets[fork.ordinal])
 
+    def realign(self, plan: Plan, path: str) -> None:
+        """For a fork that was away while its base was rewritten. Raises OSError."""
+        ((reading, facts),) = self._headers([path])
+        base = self.rollouts.get(facts.base.lower()) if facts.base else None
+        if not (base and reading.stamp) or facts.ordinal is None:
+            return
+        offset = true_offset(base, facts.ordinal, facts.offset, self._settings)
+        if offset != facts.offset and all(step.path != path for step in plan.files):
+            content = _Repointed(Edited(path, CodexFacts, self._settings, repair=True), offset)
+            self.replace(plan, {path: (reading.stamp, content)}, shows_the_same=True)
+
     def move_display(self, plan: Plan, path: str, content: Iterable[bytes]) -> dict[int, int]:
         """Point the display cache into `content`. Returns its offsets, those for forks included."""
         marks = self._cache.marks(path) if self._cache else []
@@ -276,7 +287,10 @@ def _ordinal_of(line: bytes) -> int:
 
 def with_base_offset(record: bytes, offset: int) -> bytes:
     """A header that has a base, with this offset into it. Any other record as it is."""
-    fields = fields_of(record)
+    try:
+        fields = fields_of(record)
+    except (msgspec.DecodeError, UnicodeDecodeError):  # A damaged line that is kept.
+        return record
     if bytes(fields.get("type", b"")) != b'"session_meta"':
         return record
     base = fields_of(fields["payload"]).get("history_base")

@@ -1,20 +1,22 @@
 """A Codex thread: each of its rollouts, its rows in the index, and its name."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Annotated
 
 from msgspec import structs
 
 from recover_fast.clients.codex import FOLDERS, HEADER, Codex, CodexFacts, rollout_id
-from recover_fast.clients.codex.forks import BASE_ID
+from recover_fast.clients.codex.forks import BASE_ID, Forks
 from recover_fast.clients.codex.index import Index, Thread, indexed_path
+from recover_fast.clients.codex.names import stored_names
 from recover_fast.clients.codex.places import database_in
 from recover_fast.clients.codex.screening import MODEL
 from recover_fast.clients.common.extracts import Index as Entries
-from recover_fast.clients.common.extracts import Piece, Shared
+from recover_fast.clients.common.extracts import Piece, Row, Shared
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
+from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Client, Kind, Reading, Transcript
 from recover_fast.system.files import walk
 from recover_fast.system.folds import Facts, first
@@ -42,6 +44,8 @@ class _Header(Facts, frozen=True):
 
 
 class CodexKeeper(Keeper):
+    _forks: Forks | None = None
+
     def fill(self, parcel: Parcel, transcript: Transcript) -> None:
         def rows(shared: Shared) -> Iterator[Piece]:
             for table, column in _TABLES.items():
@@ -76,10 +80,32 @@ class CodexKeeper(Keeper):
     def has_moved(self, path: str) -> bool:
         return rollout_id(path) in self._rollouts
 
+    def fill_in(self, plan: Plan, pieces: Iterable[Piece]) -> bool:
+        """An index that Codex fills from the rollouts has no names."""
+        rows = (p.cells for p in pieces if isinstance(p, Row) and p.table == "threads")
+        cells = next(rows, {})
+        id, name = str(cells.get("id")), cells.get("name")
+        if not (name and isinstance(name, str)):
+            return False
+        if not self._database:
+            self.settings.warn(
+                "Codex has no index here yet, which is where it keeps threads' names. "
+                "Start it once and restore again to get those back."
+            )
+        if id not in self._index.rows or id in self._names:
+            return False
+        steps = len(plan.rows)
+        self._index.update(plan, id, name=name)
+        return len(plan.rows) > steps
+
     def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
         """The picker shows only threads that have a row, and trusts the path in it."""
         paths = [path for path, role in files.items() if role is Role.MAIN]
         paths = list(filter(os.path.exists, paths))
+        for path, (_, header) in zip(paths, self._headers(paths), strict=True):
+            if header.base:
+                self._forks = self._forks or Forks(path, self.settings)
+                self._forks.realign(plan, path)
         if not paths or not self._index.path:
             return
         adapter = Codex()
@@ -128,6 +154,10 @@ class CodexKeeper(Keeper):
     @cached_property
     def _database(self) -> str | None:
         return database_in(self._home, "state", self.settings)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return stored_names(self._database, ReadContext(self.settings)) if self._database else {}
 
     @cached_property
     def _index(self) -> Index:

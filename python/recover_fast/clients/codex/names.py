@@ -33,7 +33,7 @@ def _names(home: str, settings: Settings) -> dict[str, str]:
     index = os.path.join(home, "session_index.jsonl")
     database = database_in(home, "state", settings) or ""
     context = ReadContext(settings)
-    for path, read in ((index, indexed_names), (database, _from_database)):
+    for path, read in ((index, indexed_names), (database, stored_names)):
         try:
             names |= read(path, context) if os.path.exists(path) else {}
         except (OSError, ValueError) as error:
@@ -45,7 +45,7 @@ def indexed_names(path: str, context: ReadContext) -> dict[str, str]:
     return {line.id: line.thread_name or "" for _, line in context.records(path, _IndexLine)}
 
 
-def _from_database(path: str, _: ReadContext) -> dict[str, str]:
+def stored_names(path: str, _: ReadContext) -> dict[str, str]:
     from recover_fast.system.sqlite import open_read_only
 
     with open_read_only(path, tables=("threads",)) as database:

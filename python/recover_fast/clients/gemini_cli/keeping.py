@@ -1,8 +1,9 @@
 """A Gemini CLI session: its files, its subagents', their cut outputs, and the project's marker."""
 
+import codecs
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 from recover_fast.clients.common.extracts import Index
@@ -10,7 +11,8 @@ from recover_fast.clients.gemini_cli import GeminiCli, places
 from recover_fast.clients.keeping import GLOBAL, Keeper, Parcel, Role
 from recover_fast.model import Client, Transcript
 from recover_fast.system.documents import compact_json
-from recover_fast.system.files import current_stamp, names_in, subfolders
+from recover_fast.system.editing import with_fields
+from recover_fast.system.files import current_stamp, names_in, read_regular, subfolders
 from recover_fast.system.journal import Plan
 
 _PROJECTS = Index(within=("projects",))
@@ -41,23 +43,40 @@ class GeminiKeeper(Keeper):
                 parcel.add_if_there(os.path.join(folder, name), Role.HISTORY, deletable=False)
             yield parcel
 
+    def is_enlisted_copy(self, path: str, archived: Iterable[bytes]) -> bool:
+        if not path.endswith(".json"):
+            return False
+        try:
+            here = read_regular(path, self.settings.limits.line_bytes).data
+            return _dated(here, "") == _dated(b"".join(archived), "")
+        except (OSError, ValueError, RecursionError):
+            return False
+
     def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
         """The clean-up goes by `lastUpdated`, whatever the file's own time."""
         now = datetime.now(UTC)
+        time = now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
         paths = [path for path, role in files.items() if role is Role.MAIN]
         for transcript in GeminiCli().describe(paths, self.settings):
             path = transcript.path
             if transcript.updated_at and now - transcript.updated_at < _SHORTEST_RETENTION:
                 continue
             if path.endswith(".jsonl"):
-                time = now.isoformat(timespec="milliseconds").replace("+00:00", "Z")
                 record = compact_json({"$set": {"lastUpdated": time}})
                 plan.append(path, record, current_stamp(path))
-            elif len(paths) == 1:
-                self.settings.warn(
-                    f"{path}: Gemini CLI may delete it again for its age. "
-                    "Open it with `gemini --session-file` to keep it."
-                )
+            elif f"{path}l" not in paths:  # Else the log has taken its place.
+                self._redate(plan, path, time)
+
+    def _redate(self, plan: Plan, path: str, time: str) -> None:
+        try:
+            read = read_regular(path, self.settings.limits.line_bytes)
+            plan.rewrite(path, read.stamp, [_dated(read.data, time)].copy)
+        except (OSError, ValueError, RecursionError):
+            self.settings.warn(f"{path} cannot be given a new date, so Gemini CLI may delete it.")
+
+
+def _dated(document: bytes, time: str) -> bytes:
+    return with_fields(document.removeprefix(codecs.BOM_UTF8), lastUpdated=time)
 
 
 KEEPER = GeminiKeeper

@@ -34,6 +34,11 @@ class FileUsage:
             return "was written less than a minute ago"
         return None
 
+    def is_open(self, path: str) -> bool:
+        """Whether a process is seen to have it open for writing, however long it has been idle."""
+        stamp = current_stamp(path)
+        return stamp is not None and (stamp.device, stamp.inode) in (self._open_for_writing or ())
+
     def refuse_if_used(self, path: str) -> None:
         if reason := self.of_file(path):
             raise RecoverFastError(

@@ -2,12 +2,17 @@
 
 import contextlib
 import errno
+import functools
 import os
+import sys
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 
+from recover_fast.system.files import names_in
 from recover_fast.system.signals import uninterrupted
 from recover_fast.system.writer.primitives import FOLDER_MODE, discard, make_private
+
+_SCRATCH = "recover-fast-scratch-"
 
 
 def temporary_folder(prefix: str) -> str:
@@ -39,28 +44,66 @@ def scratch_copies(paths: Sequence[str]) -> Iterator[str]:
     """A private temporary folder with a copy of each file, deleted when the block ends."""
     import shutil
 
-    folder = temporary_folder("recover-fast-")
-    try:
+    with contextlib.ExitStack() as held:
+        folder = _scratch_folder(held)
         if sum(map(os.path.getsize, paths)) > shutil.disk_usage(folder).free // 2:
             raise OSError(errno.ENOSPC, "No room for a private copy; set TMPDIR", paths[0])
         for path in paths:
             shutil.copyfile(path, os.path.join(folder, os.path.basename(path)))
         yield folder
-    finally:
-        discard(folder)
 
 
 class Scratch:
     """A private temporary folder, which is deleted with this object or at exit."""
 
     def __init__(self) -> None:
-        import shutil
-
-        self.path = temporary_folder("recover-fast-")
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        held = contextlib.ExitStack()
+        weakref.finalize(self, held.close)
+        self.path = _scratch_folder(held)
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         path = os.path.join(self.path, name)
         os.makedirs(os.path.dirname(path), FOLDER_MODE, exist_ok=True)
         with open(path, "xb") as file:
             file.writelines(chunks)
+
+
+def _scratch_folder(held: contextlib.ExitStack) -> str:
+    """It is locked until `held` deletes it, so one that is not locked was left by a kill."""
+    import shutil
+
+    with uninterrupted():
+        folder = temporary_folder(_SCRATCH)
+        _lock(folder, held)
+        held.callback(shutil.rmtree, folder, ignore_errors=True)
+    _sweep(os.path.dirname(folder))
+    return folder
+
+
+@functools.cache
+def _sweep(parent: str) -> None:
+    import shutil
+
+    for name in names_in(parent):
+        folder = os.path.join(parent, name)
+        if name.startswith(_SCRATCH) and names_in(folder):  # An empty one may await its lock.
+            with contextlib.ExitStack() as held:
+                if _lock(folder, held):
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _lock(folder: str, held: contextlib.ExitStack) -> bool:
+    """False if it is locked, a link or another user's, or if its file system has no locks."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        held.callback(os.close, descriptor)
+        if os.fstat(descriptor).st_uid != os.geteuid():
+            return False
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,105 @@
+"""What is restored works in its client, and stays there."""
+
+import contextlib
+import json
+import sqlite3
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import recover_fast
+from recover_fast import Client
+from tests.archiving.homes import age, export, prune, reasons, restore
+from tests.archiving.test_every_client import empty_tables
+from tests.clients.cases import all_cases
+from tests.finding.transcripts import codex_session, new_id
+from tests.migrating.sessions import codex_index
+from tests.slimming.sessions import CodexThread
+from tests.support import jsonl, write
+
+SCRATCH = """
+import os, sys
+from recover_fast.system.writer import Scratch
+
+scratch = Scratch()
+scratch.write("session.jsonl", [b"text"])
+print(os.path.basename(scratch.path), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_fork_follows_a_base_that_was_slimmed_while_it_was_away(home):
+    thread = CodexThread(1).work(5)
+    base, fork = thread.save(home), CodexThread(2, thread).save(home)
+    export()
+    fork.unlink()
+    assert recover_fast.slim(base, apply=True).saved_bytes
+    export()
+    restored = restore()
+    assert restored.ok, reasons(restored)
+    header = json.loads(fork.read_bytes().splitlines()[0])
+    assert header["payload"]["history_base"]["end_byte_offset"] == base.stat().st_size
+
+
+def test_a_name_comes_back_once_codex_has_made_its_index(home, cli):
+    path = codex_session(home, new_id(1), "Hello.", "Hi.")
+
+    def make_index(name):
+        with contextlib.closing(sqlite3.connect(index := codex_index(home))) as database:
+            row = (new_id(1), str(path), 1, 1, "cli", "openai", "/", "Hello.", name, "Hello.")
+            database.execute(f"INSERT INTO threads VALUES ({', '.join('?' * len(row))})", row)
+            database.commit()
+        return index
+
+    index = make_index("Cart")
+    export()
+    index.unlink()
+    assert "restore again" in cli.run("archive", "restore", new_id(1), "--apply").stderr
+    make_index(None)
+    assert restore().restored == 1
+    assert [session.title for session in recover_fast.list_sessions()] == ["Cart"]
+    assert restore().restored == 0
+
+
+def test_an_old_gemini_document_outlives_the_next_clean_up(home):
+    then = "2025-01-01T00:00:00.000Z"
+    said = [{"id": "1", "timestamp": then, "type": "user", "content": "Hello."}]
+    document = {"sessionId": new_id(2), "projectHash": "x", "startTime": then, "messages": said}
+    path = home / ".gemini/tmp/shop/chats/session-2025-01-01T00-00-aaaaaaaa.json"
+    write(path, jsonl(document | {"lastUpdated": then}))
+    age(home)
+    export()
+    assert prune().pruned == 1
+    assert restore().ok
+    restored = json.loads(path.read_bytes())
+    assert restored.pop("lastUpdated").startswith(str(datetime.now(UTC).year))
+    assert restored == document
+    assert restore().unchanged == 1
+
+
+def test_rows_wait_until_the_editor_is_closed(home):
+    for case in all_cases():
+        if case.client is Client.CURSOR and not any(home.rglob("globalStorage/state.vscdb")):
+            case.lay_out(home)
+    export()
+    empty_tables(path := next(home.rglob("globalStorage/state.vscdb")))
+    with path.open("r+b"):
+        assert "close the editor" in reasons(restore())
+    closed = restore()
+    assert closed.ok
+    assert closed.restored
+
+
+def test_what_a_killed_run_unpacked_is_swept_but_not_what_is_in_use(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-c", SCRATCH]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as running:
+        in_use = running.stdout.readline().strip()
+        with subprocess.Popen(command, **pipes) as killed:
+            left = killed.stdout.readline().strip()
+            killed.kill()
+        assert (tmp_path / left / "session.jsonl").exists()
+        subprocess.run(command, input=b"", capture_output=True, check=True)
+        assert [path.name for path in tmp_path.iterdir()] == [in_use]
+    assert not any(tmp_path.iterdir())
