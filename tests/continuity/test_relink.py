@@ -240,3 +240,14 @@ def test_the_scan_cache_holds_no_password_of_a_remote(home):
     cached = contents(home / ".cache")
     assert cached
     assert not any(b"made-up-word" in data for data in cached.values())
+
+
+def test_a_rollout_keeps_its_damaged_lines(home):
+    new = folder(home / "new")
+    codex(home, 1, OLD)
+    (path,) = home.rglob("rollout-*.jsonl")
+    header, rest = path.read_bytes().split(b"\n", 1)
+    rest = b'{"type":"turn_context","payload":{"cw\xff\n' + rest + b'{"text":"my last wor'
+    make_idle(write(path, header + b"\n" + rest))
+    assert rf.relink(OLD, new, apply=True).applied
+    assert path.read_bytes() == header.replace(OLD.encode(), bytes(new)) + b"\n" + rest + b"\n"

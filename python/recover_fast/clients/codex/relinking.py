@@ -4,21 +4,23 @@ Changing the index is not enough: Codex resumes in the folder that the rollout n
 scan puts that back into the index. So the records that hold settings are rewritten, and no others.
 """
 
+import codecs
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Raw, structs
+from msgspec import Raw, Struct, structs
 
 from recover_fast.clients.codex import HEADER, CodexFacts
 from recover_fast.clients.codex.forks import Forks
 from recover_fast.clients.codex.index import DEFAULT_PROVIDER, Index, Thread, indexed_path
 from recover_fast.clients.relinking import Relocation, Translate
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Kind, Session
-from recover_fast.system.editing import Edited, fields_of, with_fields
+from recover_fast.model import Kind, Session, Transcript
+from recover_fast.system.editing import Edited, fields_of, require_whole, with_fields
+from recover_fast.system.files import open_regular
 from recover_fast.system.folders import parts_of
 from recover_fast.system.folds import Facts, first
 from recover_fast.system.journal import Plan
@@ -45,6 +47,19 @@ def _headers_of(sessions: Sequence[Session], settings: Settings) -> list[_Header
     limits = structs.replace(settings.limits, file_records=1)
     glance = structs.replace(settings, limits=limits, progress=None)
     return [header for _, header in scan_files([s.path for s in sessions], _Header, glance)]
+
+
+class _Damaged(Struct, frozen=True):
+    """A rollout in its new folder, with its damaged lines left for `repair` to judge."""
+
+    path: str
+    moved: Translate
+
+    def __iter__(self) -> Iterator[bytes]:
+        with open_regular(self.path, follow=True) as file:
+            for number, line in enumerate(file):
+                record = line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n")
+                yield _with_moved_folders(self.moved, number, record) + b"\n"
 
 
 class Relinker:
@@ -84,15 +99,22 @@ class Relinker:
 
     def rewrite(self, relocations: Sequence[Relocation]) -> None:
         """Reads each base to find its forks' new offsets, so a preview does without."""
-        edit = partial(_with_moved_folders, self._moved)
         edited = {
-            t.path: (t.reading.stamp, Edited(t.path, CodexFacts, self._settings, every=edit))
+            t.path: (t.reading.stamp, self._content(t))
             for r in relocations
             for t in r.session.transcripts
             if t.reading.stamp and any(map(self._moved, t.cwds))
         }
         if edited:
             Forks(next(iter(edited)), self._settings).replace(self._plan, edited)
+
+    def _content(self, rollout: Transcript) -> Iterable[bytes]:
+        faults = rollout.reading.faults
+        if faults and faults.bad_lines and not rollout.path.endswith(".zst"):
+            require_whole(rollout.path, rollout.reading)
+            return _Damaged(rollout.path, self._moved)
+        edit = partial(_with_moved_folders, self._moved)
+        return Edited(rollout.path, CodexFacts, self._settings, every=edit)
 
     def _register(self, relocations: Sequence[Relocation]) -> None:
         """Rollouts that were copied into a home in use have no row, and the picker needs one."""
