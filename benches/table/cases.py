@@ -250,7 +250,7 @@ STORIES = (
             "handoff",
             "handoff SESSION --yes",
             "manifest.parsedEvents",
-            "rf.handoff(SESSION).manifest.parsed_events",
+            "rf.handoff(SESSION, consent=bool).manifest.parsed_events",
             least=_own_calls,
         ),
         changes_home=True,
@@ -287,7 +287,7 @@ STORIES = (
             "context build",
             "context build --thread SESSION --yes",
             "manifest.totalFiles",
-            "rf.build_context([SESSION]).manifest.total_files",
+            "rf.build_context([SESSION], consent=bool).manifest.total_files",
         ),
         Case(
             "context search",

@@ -74,7 +74,7 @@ def test_a_handoff_is_private_masked_exact_and_needs_consent(home, shop, cli):
     assert (top / "handoff.md").read_text().startswith("> Untrusted history.")
     assert "````text\n```\n## 9. User\n```\n````" in (top / "handoff.md").read_text()
     assert not any(path.stat().st_mode & 0o077 for path in state(home).rglob("*"))
-    assert KEY in record_of(rf.handoff(id, redact=False))
+    assert KEY in record_of(rf.handoff(id, redact=False, consent=bool))
 
 
 def test_a_handoff_is_reused_only_while_source_and_copy_are_the_same(home, shop):
@@ -183,7 +183,7 @@ def test_what_did_not_parse_is_in_the_full_transcript(home, shop):
     id = claude(home, 1, shop)
     with (claude_folder(home, shop) / f"{id}.jsonl").open("a") as file:
         file.write(f'{{"type":"user","message":"Torn {KEY}')
-    done = rf.handoff(id)
+    done = rf.handoff(id, consent=bool)
     assert done.manifest.unparsed_events == 1
     assert "Torn [REDACTED]" in Path(done.path).with_name("full-transcript.md").read_text()
 
@@ -261,7 +261,8 @@ def test_a_secret_in_the_title_stays_in_the_originals(home, shop, cli, before):
     id = claude(home, 1, shop, chat(f"{before}AKIAIOSFODNN7EXAMPLE", "done"))
     rf.init_project(shop)
     assert len(rf.project_status(shop).sessions) == 1
-    made = [rf.handoff(id, shop), rf.build_context([id], shop), rf.search_context("done", shop)]
+    made = [rf.handoff(id, shop, consent=bool), rf.build_context([id], shop, consent=bool)]
+    made.append(rf.search_context("done", shop))
     rf.compact_transcript(id)
     cli.run("show", id, "--redact", "--output", page := state(home) / "page.html")
     files = [p for p in state(home).rglob("*") if p.is_file() and "original" not in str(p)]
@@ -328,3 +329,12 @@ def test_a_forks_original_has_what_it_took_from_its_base_and_no_more(home, shop)
     with base.open("ab") as file:
         file.write(jsonl({"timestamp": "2030-01-01T00:00:00Z", "ordinal": 9999, "type": "later"}))
     assert rf.handoff(fork.id, shop).reused
+
+
+def test_the_api_keeps_no_secret_without_consent(home, shop):
+    id = claude(home, 1, shop, chat(f"Use {KEY}", "Done"))
+    for make in (lambda: rf.handoff(id), lambda: rf.build_context([id], shop)):
+        with pytest.raises(rf.RecoverFastError, match="1 likely secret"):
+            make()
+    assert not any(KEY.encode() in data for data in contents(state(home)).values())
+    assert rf.handoff(id, consent=lambda _: True).manifest.secrets == 1

@@ -153,3 +153,12 @@ def test_a_pack_of_version_1_stays_readable(project):
     events = [(event.kind, event.text) for event in events_in(moved.output)]
     assert (moved.title, events[0]) == ("Cart totals", ("user", "Fix the total."))
     assert [kind for kind, _ in events[1:]] == ["thought", "tool_call", "tool_result", "compaction"]
+
+
+def test_a_copy_that_holds_a_credential_says_so(home, project, tmp_path, cli):
+    claude_session(home, project, user(f"Use {TOKEN}"), assistant("Done."))
+    for made in (pack(CLAUDE_ID, tmp_path / "a"), migrate(CLAUDE_ID, "codex")):
+        assert any("1 likely secret" in warning for warning in made.warnings)
+        assert TOKEN not in str(made.warnings)
+    assert "1 likely secret" in cli.run("pack", CLAUDE_ID, "-").stderr
+    assert pack(CLAUDE_ID, tmp_path / "b", redact=True).warnings == []

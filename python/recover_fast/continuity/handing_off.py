@@ -108,7 +108,7 @@ def handoff(
     """Pack a session for another agent, or find the pack that was made of the same bytes before.
 
     `project` is by default the session's own folder as it is now, else the current one. `consent`
-    is asked before the unmasked original is copied; without it, that is agreed.
+    is asked before the unmasked original is copied; without it, a likely secret is a refusal.
     """
     settings = settings or Settings.load()
     session = resolve(reference, settings, vault=True)

@@ -37,11 +37,13 @@ Consent = Callable[[Disclosure], bool]
 
 
 def require_consent(consent: Consent | None, disclosure: Disclosure, code: str) -> None:
-    if consent and not consent(disclosure):
+    """With nobody to ask, only a copy in which no secret was found is kept."""
+    if not (consent(disclosure) if consent else disclosure.secrets == 0):
+        how = "add --yes" if consent else "pass `consent=lambda found: True`"
         raise RecoverFastError(
             code,
             f"Nothing was kept: it would hold an unmasked copy of {disclosure}.",
-            "To agree to that, add --yes. `recover-fast show --compact` makes no such copy.",
+            f"To agree to that, {how}. `recover-fast show --compact` makes no such copy.",
         )
 
 

@@ -85,7 +85,8 @@ def build_context(
 ) -> ContextPack:
     """Replace the project's pack with one of these conversations. A failure leaves the old one.
 
-    `consent` is asked before the unmasked originals are copied; without it, that is agreed.
+    `consent` is asked before the unmasked originals are copied; without it, a likely secret is a
+    refusal.
     """
     settings = settings or Settings.load()
     matcher = Matcher.at(project, settings)

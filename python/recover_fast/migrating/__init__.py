@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from recover_fast.clients.writing import Tally
+from recover_fast.migrating.credentials import watched
 from recover_fast.migrating.launching import run_importer as run_importer
 from recover_fast.migrating.moving import Migration as Migration
 from recover_fast.migrating.moving import Options, counts, move, peek_at_prompt
@@ -79,9 +80,11 @@ def pack_stream(
     session: Session | StrPath, *, redact: bool = False, settings: Settings | None = None
 ) -> Iterator[bytes]:
     """The bytes that `pack` would write. `unpack` refuses a stream that was cut short."""
-    source, tally = session_source(session, settings or Settings.load()), Tally()
+    settings = settings or Settings.load()
+    source, tally = session_source(session, settings), Tally()
     source = redacted(source) if redact else source
-    return iter(pack_chunks(source, peek_at_prompt(source, source.events(tally))[1], tally))
+    events = peek_at_prompt(source, source.events(tally))[1]
+    return watched(pack_chunks(source, events, tally), settings)
 
 
 def unpack(

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 from recover_fast.clients.writing import ImporterTarget, NativeTarget, Tally, Target, target_class
 from recover_fast.errors import RecoverFastError
-from recover_fast.migrating import publishing
+from recover_fast.migrating import credentials, publishing
 from recover_fast.migrating.heading import folder_of, heading_of
 from recover_fast.migrating.publishing import Registered
 from recover_fast.migrating.source import Source
@@ -166,6 +166,7 @@ def move(
             stores.remove(at_fault.store)
             attempt = Move(source, client, options, settings)
         else:
+            credentials.warn_of_file(attempt.target.path, settings)
             return attempt.report(registered, warnings, applied=True)
 
 

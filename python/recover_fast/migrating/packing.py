@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from recover_fast.clients.writing import Tally
 from recover_fast.errors import RecoverFastError
-from recover_fast.migrating import publishing
+from recover_fast.migrating import credentials, publishing
 from recover_fast.migrating.moving import peek_at_prompt
 from recover_fast.migrating.packs import pack_chunks, pack_source
 from recover_fast.migrating.source import Source
@@ -79,6 +79,7 @@ def write_pack(
         plan = Plan("pack", "1 session")
         publishing.add_file(plan, path, chunks, check, backup)
         changes.apply(plan, settings)
+        credentials.warn_of_file(path, settings)
     return path, backup
 
 

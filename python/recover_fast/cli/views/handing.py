@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _SESSIONS_SUGGESTED = 3
 
 
-def consent(out: Output, *, yes: bool) -> "Consent | None":
+def consent(out: Output, *, yes: bool) -> "Consent":
     """Where nobody can be asked, the answer is no."""
 
     def ask(disclosure: "Disclosure") -> bool:
@@ -37,7 +37,7 @@ def consent(out: Output, *, yes: bool) -> "Consent | None":
         finally:
             out.resume_progress()
 
-    return None if yes else ask
+    return (lambda _: True) if yes else ask
 
 
 def show_disclosure(disclosure: "Disclosure", out: Output) -> None:
