@@ -46,6 +46,10 @@ def test_each_of_claude_codes_own_stop_reasons_is_accepted(home, project, cli, r
             ("claude_stop_reason_invalid", "notice", 2, "/message/stop_reason"),
         ),
         ([assistant({"type": "text"})], ("claude_text_missing", "error", 2, f"{BLOCK}/text")),
+        (
+            [assistant({"type": "text", "text": 5})],
+            ("claude_text_missing", "error", 2, f"{BLOCK}/text"),
+        ),
         ([assistant(use("a", ""))], ("tool_name_empty", "error", 2, f"{BLOCK}/name")),
         ([assistant(use("a.b"))], ("claude_call_id_invalid", "error", 2, f"{BLOCK}/id")),
         (
@@ -65,6 +69,7 @@ def test_each_of_claude_codes_own_stop_reasons_is_accepted(home, project, cli, r
 def test_a_claude_code_field_is_named_and_migrating_cures_it(home, project, records, finding):
     claude_session(home, project, user("Go."), *records)
     assert in_fields(CLAUDE_ID) == [finding]
+    assert finding in in_fields() or "notice" in finding
     assert in_fields(migrate(CLAUDE_ID, "claude-code").target_id) == []
 
 
@@ -79,6 +84,11 @@ def test_a_claude_code_field_is_named_and_migrating_cures_it(home, project, reco
             [said("assistant", "A", {"type": "text", "text": "B"})],
             ("codex_unknown_content", "error", 3, "/payload/content/1/type"),
         ),
+        (
+            [said("assistant", "A", {"text": "B"})],
+            ("codex_unknown_content", "error", 3, "/payload/content/1/type"),
+        ),
+        ([call("a", ""), output("a", "")], ("tool_name_empty", "error", 3, "/payload/name")),
         ([call("a", "x")], ("unanswered_tool_call", "notice", 3, "/payload/call_id")),
         ([output("a", "")], ("orphan_tool_result", "notice", 3, "/payload/call_id")),
     ],

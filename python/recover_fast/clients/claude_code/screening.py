@@ -24,6 +24,8 @@ _COMPACTION = where("subtype", "compact_boundary")
 _IS_ROOT = (present("uuid"), ~present("parentUuid"), ~_COMPACTION)
 _THINKING = where(f"{_BLOCK}.type", "thinking")
 _NOT_PROGRESS = ~where("type", "progress")
+_RESULT = where(f"{_BLOCK}.type", "tool_result")
+_UNATTRIBUTED = ~present("sourceToolAssistantUUID")
 
 
 class ClaudeScreen(ClaudeFacts, frozen=True):
@@ -34,7 +36,7 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
         int,
         detours(
             ids("uuid", when=(_NOT_PROGRESS,)),
-            ids("parentUuid", when=(~present("sourceToolAssistantUUID"), _NOT_PROGRESS)),
+            ids("parentUuid", when=(_UNATTRIBUTED, _NOT_PROGRESS)),
         ),
     ]
     roots: Annotated[int, count(*_IS_ROOT)]
@@ -54,17 +56,25 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
         Links,
         links(
             ids(f"{_BLOCK}.id", when=(TOOL_USE, where("type", "assistant"))),
-            ids(
-                f"{_BLOCK}.tool_use_id",
-                when=(where(f"{_BLOCK}.type", "tool_result"), where("type", "user")),
-            ),
+            ids(f"{_BLOCK}.tool_use_id", when=(_RESULT, where("type", "user"))),
         ),
     ]
     unsigned: Annotated[int, count(~present(f"{_BLOCK}.signature"), _THINKING)]
     cut_signatures: Annotated[
         int, count(shorter_than(f"{_BLOCK}.signature", problems.SHORTEST_SIGNATURE))
     ]
-    empty_texts: Annotated[int, count(~present(f"{_BLOCK}.text"), where(f"{_BLOCK}.type", "text"))]
+    empty_texts: Annotated[
+        int,
+        count(
+            where(f"{_BLOCK}.type", "text"),
+            ~starts_with(f"{_BLOCK}.text", ""),
+        ),
+    ]
+    nameless_calls: Annotated[int, count(TOOL_USE, ~present(f"{_BLOCK}.name"))]
+    foreign_calls: Annotated[int, count(TOOL_USE, ~starts_with(f"{_BLOCK}.id", "toolu_"))]
+    # The scanner cannot see into a result or back to its call, so it doubts the results that lack
+    # what Claude Code itself writes beside them.
+    foreign_results: Annotated[int, count(_RESULT, _UNATTRIBUTED)]
     foreign_blocks: Annotated[int, count(where(f"{_BLOCK}.type", *problems.FOREIGN_BLOCKS))]
     image_side: Annotated[int, longest_image_side(present(f"{_BLOCK}.source"))]
     result_image_side: Annotated[int, longest_image_side(is_array(f"{_BLOCK}.content"))]
@@ -90,6 +100,9 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
             or self.cut_signatures
             or self.empty_texts
             or self.foreign_blocks
+            or self.nameless_calls
+            or self.foreign_calls
+            or self.foreign_results
             or max(self.image_side, self.result_image_side) > problems.LONGEST_IMAGE_SIDE
         )
 

@@ -46,6 +46,18 @@ class CodexScreen(CodexFacts, frozen=True):
     bare_arguments: Annotated[
         int, count(where("payload.type", "function_call"), ~starts_with("payload.arguments", "{"))
     ]
+    untyped_parts: Annotated[
+        int,
+        count(
+            ~present("payload.content[].type"),
+            where("payload.type", "message"),
+            RESPONSE_ITEM,
+        ),
+    ]
+    nameless_calls: Annotated[
+        int,
+        count(where("payload.type", "function_call", "custom_tool_call"), ~present("payload.name")),
+    ]
     compacted_bytes: Annotated[int, weight(where("type", "compacted"))]
     message_bytes: Annotated[int, weight(where("payload.role", "user"))]
     output_bytes: Annotated[int, weight(_OUTPUT)]
@@ -59,6 +71,8 @@ class CodexScreen(CodexFacts, frozen=True):
             or self.untimed
             or self.foreign_parts
             or self.bare_arguments
+            or self.untyped_parts
+            or self.nameless_calls
             or self.whole_headers < self.headers
             or (self.thread_id or "").lower() != thread_id
             or (self.history_mode == PAGINATED and (self.unnumbered or self.setbacks))
