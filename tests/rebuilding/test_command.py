@@ -116,3 +116,17 @@ def test_with_no_sessions_it_says_what_to_do(world, cli, tmp_path):
     done = cli.run("files", *world.save(), "--output", tmp_path / "out", code=1)
     assert "No session ran in" in done.stdout
     assert not (tmp_path / "out").exists()
+
+
+def test_a_script_is_executable_again_where_git_or_the_disk_says_so(world, cli, tmp_path):
+    agent = Claude(world)
+    for name in ("lost.sh", "plain.txt"):
+        agent.write(name, "one\n")
+    (world.project / "lost.sh").chmod(0o755)
+    world.commit()
+    agent.write("new.sh", "two\n")
+    (world.project / "new.sh").chmod(0o755)
+    (world.project / "lost.sh").unlink()
+    cli.run("files", *world.save(), "--output", tmp_path / "out")
+    modes = {path.name: path.stat().st_mode & 0o777 for path in (tmp_path / "out").iterdir()}
+    assert modes == {"lost.sh": 0o700, "new.sh": 0o700, "plain.txt": 0o600}

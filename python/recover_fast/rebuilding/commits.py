@@ -67,6 +67,10 @@ class Commits:
                 conversions = self._conversions(**attributes.get(name, {}))
                 self.stored[name] = Stored(Marks.of(blobs.get(name, b"")), *conversions)
 
+    @cached_property
+    def executables(self) -> set[str]:
+        return self._git.executables(self._project.folder) if self._is_there else set()
+
     def _conversions(self, text: str | None = None, eol: str | None = None) -> tuple[bool, bool]:
         """On the way in and on the way out, by the rules of gitattributes(5)."""
         if text == "unset":

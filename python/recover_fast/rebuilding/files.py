@@ -42,7 +42,7 @@ class Rebuilt(Struct):
 
     def write(self, folder: StrPath) -> Written:
         """Write `files` into a new folder. One with lines missing gets the suffix `.partial`."""
-        from recover_fast.system.writer import new_path, staged_folder
+        from recover_fast.system.writer import make_executable, new_path, staged_folder
 
         written = Written(new_path(folder), {}, {})
         # Where two names clash, the better file keeps its own.
@@ -54,6 +54,8 @@ class Rebuilt(Struct):
                     if (content := file.content) is not None:
                         stage.write(name, [content])
                         written.names[file.path] = name
+                        if file.is_executable and file.is_whole:
+                            make_executable(posixpath.join(stage.path, name))
                 except (OSError, ValueError) as error:
                     if getattr(error, "errno", None) not in _BAD_NAME:
                         raise

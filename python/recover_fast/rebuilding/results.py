@@ -59,6 +59,8 @@ class RebuiltFile(Struct, gc=False):
     lines_added: int = 0
     lines_removed: int = 0
     """Counted from the file on the disk to this one, where they differ."""
+    is_executable: bool = False
+    """As the disk shows it or, for a file that is not there, Git."""
 
     @property
     def content(self) -> bytes | None:
@@ -138,7 +140,10 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
             linked.note(each.path, is_link=getattr(error, "errno", 0) == errno.ELOOP)
         else:
             linked.note(each.path, is_link=False)
-        if data is not None:
+        if data is None:
+            each.is_executable = each.path in replay.commits.executables
+        else:
+            each.is_executable = os.access(os.path.join(folder, each.path), os.X_OK)
             _set_against(each, data)
             if each.disk is Disk.SAME and _is_settled_by_disk(replay, each):
                 each.state, each.reason = State.EXACT, None

@@ -18,7 +18,9 @@ Config = Sequence[tuple[str, str]]
 
 OWN_SECTION = "recover-fast"
 
-_QUESTIONS = frozenset({"rev-parse", "config", "status", "worktree", "cat-file", "check-attr"})
+_QUESTIONS = frozenset(
+    {"rev-parse", "config", "status", "worktree", "cat-file", "check-attr", "ls-tree"}
+)
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "",
     "GIT_ATTR_NOSYSTEM": "1",
@@ -155,6 +157,11 @@ class Git:
                 if header[1] == b"blob":
                     found[name] = data
         return found
+
+    def executables(self, folder: str) -> set[str]:
+        """The files under `folder`, named relative to it, that are executable in `HEAD`."""
+        entries = (self._ask(folder, "ls-tree", "-r", "-z", "HEAD") or b"").split(b"\0")
+        return {os.fsdecode(e.partition(b"\t")[2]) for e in entries if e.startswith(b"100755 ")}
 
     def commits_among(self, folder: str, ids: Iterable[str]) -> set[str]:
         """Those of the ids, whole or shortened, that name a commit of the repository."""

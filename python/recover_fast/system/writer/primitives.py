@@ -74,6 +74,10 @@ def write_new(path: str, chunks: Iterable[bytes]) -> None:
         file.writelines(chunks)
 
 
+def make_executable(path: str) -> None:
+    os.chmod(path, FILE_MODE | 0o100)
+
+
 def open_at_end(path: str) -> BinaryIO:
     """Open a file that is there, to add to it or cut it short."""
     return open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW), "ab")
