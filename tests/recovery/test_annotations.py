@@ -232,3 +232,12 @@ def test_a_choice_may_be_typed_in_any_case(world, main):
 def test_a_slip_of_the_hand_is_named(world, content, cause):
     with pytest.raises(RecoverFastError, match=cause):
         world.build(annotations=write(world.folder / "slip.json", content))
+
+
+def test_an_alias_accepts_nothing_once_it_could_mean_another_file(world):
+    for path in (world.main(), world.main(session=SECOND)):
+        path.write_bytes(path.read_bytes() + b'{"type":"assis')
+    entry = APPROVED | {"code": "transcript_parse_incomplete", "subject": "T-0001"}
+    bundle = world.reviewed(accepted_gaps=[entry])
+    assert "$.accepted_gaps[0].subject" in bundle.problems
+    assert bundle.blocking["transcript_parse_incomplete"] == ["T-0001", "T-0002"]

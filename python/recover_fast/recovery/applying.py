@@ -1,6 +1,6 @@
 """Ties annotations to the evidence that they name, and reports those that name nothing."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -80,9 +80,18 @@ def _accepted(
     for diagnostic in sources.source_diagnostics:
         by_path[diagnostic.source_path].append(diagnostic.diagnostic_id)
     failed = set(failures(findings))
+    files = {name for names in by_path.values() for name in names}
+    files_failing = Counter(code for code, name in failed if name in files)
     accepted: set[AcceptedGap] = set()
     for path, acceptance in annotations.acceptances.items():
         code, subject = acceptance.code, acceptance.subject
+        if subject in files and files_failing[code] > 1:  # Aliases shift as sessions are added.
+            annotations.report(
+                f"{path}.subject",
+                f"Several files have the gap `{code}`, and an alias may have come to mean another."
+                " Give the hash or path from the template.",
+            )
+            continue
         names = by_hash.get(subject.strip().lower()) or by_path.get(subject) or [subject]
         matching = [AcceptedGap(code, name) for name in names if (code, name) in failed]
         if not matching:
