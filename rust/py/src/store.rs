@@ -39,10 +39,7 @@ impl Store {
         progress: Watcher,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let inputs: Vec<_> = paths.iter().map(|path| Input::File(path)).collect();
-        // With few files, one more thread keeps the cores busy while a pack waits for the disk.
-        let threads = store::threads() + usize::from(paths.len() < store::threads());
-        let add = |done: &Progress| self.0.add(&inputs, done);
-        packed(py, watched_on(py, threads, progress, add)?)
+        packed(py, watched(py, progress, |done| self.0.add(&inputs, done))?)
     }
 
     fn add_bytes<'py>(
@@ -123,20 +120,11 @@ fn watched<T: Send>(
     watcher: Watcher,
     work: impl FnOnce(&Progress) -> std::io::Result<T> + Send,
 ) -> PyResult<T> {
-    watched_on(py, store::threads(), watcher, work)
-}
-
-fn watched_on<T: Send>(
-    py: Python,
-    threads: usize,
-    watcher: Watcher,
-    work: impl FnOnce(&Progress) -> std::io::Result<T> + Send,
-) -> PyResult<T> {
     let watch = |py: Python, so_far| match &watcher {
         Some(watcher) => watcher.call1(py, so_far).map(drop),
         None => Ok(()),
     };
-    on_threads(py, threads, work, watch)?.map_err(with_errno)
+    on_threads(py, store::threads(), work, watch)?.map_err(with_errno)
 }
 
 fn packed(py: Python, outcomes: Vec<Outcome>) -> PyResult<Bound<PyBytes>> {

@@ -1,27 +1,25 @@
-//! Cutting contents into chunks, and packing the chunks that are new.
+//! Packing the chunks that are new, on all cores.
 
 use std::io::{self, Read};
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread;
 
-use fastcdc::v2020::FastCDC;
 use foldhash::HashSet;
 use rayon::Scope;
-use sha2::{Digest, Sha256};
 
+use super::Hash;
+use super::chunking::Chunks;
 use super::index::Index;
-use super::pack::{Draft, Effort, FRAME_BYTES};
-use super::{Hash, hash};
+use super::pack::{Draft, Effort, FRAME_BYTES, Unfinished};
 use crate::pool::{Progress, locked};
 use crate::source::{Source, Stamp};
 
-const SMALLEST_CHUNK: usize = 16 << 10;
-const USUAL_CHUNK: usize = 64 << 10;
-const LARGEST_CHUNK: usize = 256 << 10;
-const BLOCK_BYTES: usize = 2 << 20;
+/// How many written packs may wait to be synced, each with an open file.
+const MOST_UNFINISHED: usize = 64;
 
 pub enum Input<'a> {
     File(&'a Path),
@@ -45,8 +43,46 @@ pub enum NotStored {
 
 pub type Outcome = Result<Stored, NotStored>;
 
-/// One call's worth of adding. What it stored counts only if it ends without an error.
-pub struct Adding<'a> {
+/// One outcome an input. What it stored counts only if it ends without an error.
+pub fn add(
+    inputs: &[Input],
+    folder: &Path,
+    effort: Effort,
+    index: &Index,
+    progress: &Progress,
+) -> io::Result<Vec<Outcome>> {
+    let failure = Mutex::new(None);
+    let (unfinished, to_finish) = sync_channel(MOST_UNFINISHED);
+    let outcomes = thread::scope(|scope| {
+        // On a thread of its own, so that no core waits for the disk.
+        let finish_all = || {
+            for error in to_finish
+                .into_iter()
+                .map(Unfinished::finish)
+                .filter_map(Result::err)
+            {
+                locked(&failure).get_or_insert(error);
+            }
+        };
+        thread::Builder::new().spawn_scoped(scope, finish_all)?;
+        let adding = Adding {
+            folder,
+            effort,
+            index,
+            progress,
+            claimed: Mutex::default(),
+            shared: Mutex::default(),
+            spare: Mutex::default(),
+            idle: AtomicUsize::new(0),
+            unfinished,
+            failure: &failure,
+        };
+        adding.run(inputs)
+    });
+    locked(&failure).take().map_or(outcomes, Err)
+}
+
+struct Adding<'a> {
     folder: &'a Path,
     effort: Effort,
     index: &'a Index,
@@ -59,31 +95,18 @@ pub struct Adding<'a> {
     spare: Mutex<Vec<Draft>>,
     /// Threads that have run out of contents, less the packs handed to them.
     idle: AtomicUsize,
-    failure: Mutex<Option<io::Error>>,
+    unfinished: SyncSender<Unfinished>,
+    failure: &'a Mutex<Option<io::Error>>,
 }
 
 #[derive(Default)]
 struct Worker {
-    block: Vec<u8>,
+    buffer: Vec<u8>,
     draft: Draft,
 }
 
-impl<'a> Adding<'a> {
-    pub fn new(folder: &'a Path, effort: Effort, index: &'a Index, progress: &'a Progress) -> Self {
-        Self {
-            folder,
-            effort,
-            index,
-            progress,
-            claimed: Mutex::default(),
-            shared: Mutex::default(),
-            spare: Mutex::default(),
-            idle: AtomicUsize::new(0),
-            failure: Mutex::default(),
-        }
-    }
-
-    pub fn run(&self, inputs: &[Input]) -> io::Result<Vec<Outcome>> {
+impl Adding<'_> {
+    fn run(&self, inputs: &[Input]) -> io::Result<Vec<Outcome>> {
         let (next, outcomes) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
         rayon::scope(|scope| {
             scope.spawn_broadcast(|scope, _| {
@@ -102,17 +125,16 @@ impl<'a> Adding<'a> {
             });
         });
         if self.is_stopped() {
-            let failure = locked(&self.failure).take();
-            return Err(failure.unwrap_or_else(|| io::ErrorKind::Interrupted.into()));
+            return Err(io::ErrorKind::Interrupted.into());
         }
-        locked(&self.shared).write(self.folder, self.effort)?;
+        self.write_here(&mut locked(&self.shared));
         let mut outcomes = std::mem::take(&mut *locked(&outcomes));
         outcomes.sort_unstable_by_key(|(number, _)| *number);
         Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
     fn is_stopped(&self) -> bool {
-        self.progress.is_cancelled() || locked(&self.failure).is_some()
+        self.progress.is_cancelled() || locked(self.failure).is_some()
     }
 
     fn add<'s>(&'s self, input: &Input, worker: &mut Worker, scope: &Scope<'s>) -> Outcome {
@@ -135,46 +157,30 @@ impl<'a> Adding<'a> {
 
     fn cut<'s>(
         &'s self,
-        mut reader: impl Read,
-        Worker { block, draft }: &mut Worker,
+        reader: impl Read,
+        Worker { buffer, draft }: &mut Worker,
         scope: &Scope<'s>,
     ) -> io::Result<Stored> {
-        let (mut whole, mut recipe, mut size, mut new_bytes) = (Sha256::new(), Vec::new(), 0, 0);
-        block.resize(BLOCK_BYTES, 0);
-        let (mut left_over, mut is_last) = (0, false);
-        while !is_last && !self.is_stopped() {
-            let filled = left_over + fill(&mut reader, &mut block[left_over..])?;
-            is_last = filled < block.len();
-            let (bytes, fresh) = (&block[..filled], &block[left_over..filled]);
-            let chunks = match size + fresh.len() as u64 <= SMALLEST_CHUNK as u64 {
-                true => vec![(hash(bytes), 0..filled)],
-                false => rayon::join(|| chunks_of(bytes, is_last), || whole.update(fresh)).0,
-            };
-            size += fresh.len() as u64;
-            self.progress.add_bytes(fresh.len());
-            let used = chunks.last().map_or(0, |(_, range)| range.end);
-            for (id, range) in chunks {
-                recipe.push(id);
-                if !self.index.is_sound(&self.index.chunks, &id) && self.claim(id) {
-                    if draft.size() + range.len() > FRAME_BYTES {
-                        self.write(self.swap_out(draft), scope);
-                    }
-                    new_bytes += range.len() as u64;
-                    draft.add_chunk(id, &bytes[range]);
+        let (mut chunks, mut recipe, mut new_bytes) = (Chunks::new(reader, buffer), Vec::new(), 0);
+        while let Some((id, chunk)) = chunks.next()? {
+            if self.is_stopped() {
+                return Err(io::ErrorKind::Interrupted.into());
+            }
+            self.progress.add_bytes(chunk.len());
+            recipe.push(id);
+            if !self.index.is_sound(&self.index.chunks, &id) && self.claim(id) {
+                if draft.size() + chunk.len() > FRAME_BYTES {
+                    self.write(self.swap_out(draft), scope);
                 }
+                new_bytes += chunk.len() as u64;
+                draft.add_chunk(id, chunk);
             }
-            block.copy_within(used..filled, 0);
-            left_over = filled - used;
         }
-        let id = match recipe[..] {
-            [only] => only,
-            _ => whole.finalize().into(),
-        };
-        if recipe.len() > 1 && !self.index.is_sound(&self.index.recipes, &id) && is_last {
-            // Claimed under another name, since a content can equal a chunk of some other one.
-            if self.claim(id.map(|byte| !byte)) {
-                draft.add_recipe(id, recipe);
-            }
+        let (id, size) = chunks.finish();
+        let needs_recipe = recipe.len() > 1 && !self.index.is_sound(&self.index.recipes, &id);
+        // Claimed under another name, since a content can equal a chunk of some other one.
+        if needs_recipe && self.claim(id.map(|byte| !byte)) {
+            draft.add_recipe(id, recipe);
         }
         Ok(Stored {
             id,
@@ -207,10 +213,7 @@ impl<'a> Adding<'a> {
     /// On an idle thread if there is one, else here, so that full drafts never pile up.
     fn write<'s>(&'s self, mut draft: Draft, scope: &Scope<'s>) {
         let write = move || {
-            if let Err(error) = draft.write(self.folder, self.effort) {
-                locked(&self.failure).get_or_insert(error);
-            }
-            draft.clear();
+            self.write_here(&mut draft);
             locked(&self.spare).push(draft);
         };
         match self
@@ -224,26 +227,15 @@ impl<'a> Adding<'a> {
             Err(_) => write(),
         }
     }
-}
 
-fn fill(reader: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut filled = 0;
-    while filled < buffer.len() {
-        match reader.read(&mut buffer[filled..]) {
-            Ok(0) => break,
-            Ok(count) => filled += count,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
+    fn write_here(&self, draft: &mut Draft) {
+        match draft.write(self.folder, self.effort) {
+            Ok(Some(pack)) => self
+                .unfinished
+                .send(pack)
+                .expect("the receiver outlives this"),
+            Ok(None) => {}
+            Err(error) => _ = locked(self.failure).get_or_insert(error),
         }
     }
-    Ok(filled)
-}
-
-/// Unless `is_last`, stops where a chunk's end could depend on the bytes that follow.
-fn chunks_of(bytes: &[u8], is_last: bool) -> Vec<(Hash, Range<usize>)> {
-    FastCDC::new(bytes, SMALLEST_CHUNK, USUAL_CHUNK, LARGEST_CHUNK)
-        .take_while(|chunk| is_last || chunk.offset + LARGEST_CHUNK <= bytes.len())
-        .map(|chunk| chunk.offset..chunk.offset + chunk.length)
-        .map(|range| (hash(&bytes[range.clone()]), range))
-        .collect()
 }

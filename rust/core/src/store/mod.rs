@@ -5,6 +5,7 @@
 //! the folder is always safe, and a kill leaves at most a file that the next writer deletes.
 
 mod adding;
+mod chunking;
 mod index;
 mod pack;
 mod pruning;
@@ -20,7 +21,6 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::pool::{self, Progress, locked};
-use adding::Adding;
 pub use adding::{Input, NotStored, Outcome, Stored};
 use index::{DAMAGED, Index};
 pub use pack::Effort;
@@ -63,8 +63,9 @@ impl Store {
             self.remove_unfinished()?;
         }
         lock.lock_shared()?;
-        let outcomes =
-            Adding::new(&self.folder, self.effort, &*self.refreshed()?, progress).run(inputs)?;
+        let index = self.refreshed()?;
+        let outcomes = adding::add(inputs, &self.folder, self.effort, &index, progress)?;
+        drop(index);
         sync_folder(&self.folder)?;
         self.refreshed()?;
         Ok(outcomes)

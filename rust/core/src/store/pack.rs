@@ -5,7 +5,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -29,7 +29,7 @@ const LARGEST_FRAME: usize = 128 << 20;
 /// How hard to compress. Readers need not know.
 #[derive(Clone, Copy)]
 pub enum Effort {
-    /// For a user who is waiting: about twice as fast, and a fifth larger.
+    /// For a user who is waiting: faster, and a fifth larger.
     Quick,
     Thorough,
 }
@@ -37,7 +37,9 @@ pub enum Effort {
 /// A pack that is still being filled.
 #[derive(Default)]
 pub struct Draft {
-    pub data: Vec<u8>,
+    data: Vec<u8>,
+    /// Only so that its memory is used again.
+    frame: Vec<u8>,
     chunks: Vec<(Hash, u32)>,
     recipes: Vec<(Hash, Vec<Hash>)>,
     recipe_bytes: usize,
@@ -66,29 +68,29 @@ impl Draft {
         self.data.len() + self.recipe_bytes
     }
 
-    pub fn clear(&mut self) {
+    fn clear(&mut self) {
         self.data.clear();
         self.chunks.clear();
         self.recipes.clear();
         self.recipe_bytes = 0;
     }
 
-    /// Compresses it into `folder`. The file is synced; the folder is left to the caller.
-    pub fn write(&self, folder: &Path, effort: Effort) -> io::Result<()> {
+    /// Compresses what it holds, if anything, into `folder`, and is then empty.
+    pub fn write(&mut self, folder: &Path, effort: Effort) -> io::Result<Option<Unfinished>> {
         if self.chunks.is_empty() && self.recipes.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
-        let frame = compress(&self.data, effort)?;
-        let table = self.table(frame.len())?;
-        let name = folder.join(to_hex(&hash(&table)));
-        let unfinished = name.with_extension(UNFINISHED);
-        let written = create_private(&unfinished).and_then(|mut file| {
-            file.write_all(&table)?;
-            file.write_all(&frame)?;
-            super::sync(&file)?;
-            fs::rename(&unfinished, name.with_extension(PACK))
-        });
-        written.inspect_err(|_| drop(fs::remove_file(&unfinished)))
+        let table = compress(&self.data, &mut self.frame, effort).and_then(|size| self.table(size));
+        self.clear();
+        let table = table?;
+        let path = folder
+            .join(to_hex(&hash(&table)))
+            .with_extension(UNFINISHED);
+        let file = create_private(&path)?;
+        let mut pack = Unfinished { file, path };
+        pack.file.write_all(&table)?;
+        pack.file.write_all(&self.frame)?;
+        Ok(Some(pack))
     }
 
     fn table(&self, frame_bytes: usize) -> io::Result<Vec<u8>> {
@@ -115,15 +117,39 @@ impl Draft {
     }
 }
 
-fn compress(data: &[u8], effort: Effort) -> io::Result<Vec<u8>> {
+/// A written pack that no reader sees yet. Dropped, it is deleted.
+pub struct Unfinished {
+    file: File,
+    path: PathBuf,
+}
+
+impl Unfinished {
+    /// Syncs it and gives it its name. Syncing the folder is left to the caller.
+    pub fn finish(self) -> io::Result<()> {
+        super::sync(&self.file)?;
+        fs::rename(&self.path, self.path.with_extension(PACK))
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        drop(fs::remove_file(&self.path));
+    }
+}
+
+fn compress(data: &[u8], frame: &mut Vec<u8>, effort: Effort) -> io::Result<usize> {
     let mut compressor = zstd::bulk::Compressor::new(1)?;
     if let Effort::Thorough = effort {
         compressor.set_compression_level(3)?;
         compressor.set_parameter(CParameter::WindowLog(FRAME_BYTES.ilog2()))?;
-        compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
+        // A large table of long matches finds about as much as zstd's long mode, in 70% of its time.
+        compressor.set_parameter(CParameter::HashLog(19))?;
+        compressor.set_parameter(CParameter::ChainLog(14))?;
     }
     compressor.set_parameter(CParameter::ChecksumFlag(true))?;
-    compressor.compress(data)
+    frame.clear();
+    frame.reserve(zstd::zstd_safe::compress_bound(data.len()));
+    compressor.compress_to_buffer(data, frame)
 }
 
 /// Keeps a pack that heals a damaged one from taking its name.

@@ -61,8 +61,9 @@ fn copy(pack: &Pack, number: u32, table: Table) -> Option<Draft> {
 }
 
 fn replace(folder: &Path, draft: &mut Draft, spent: &mut Vec<&Pack>) -> io::Result<()> {
-    draft.write(folder, Effort::Thorough)?;
-    draft.clear();
+    if let Some(pack) = draft.write(folder, Effort::Thorough)? {
+        pack.finish()?;
+    }
     sync_folder(folder)?;
     spent.drain(..).try_for_each(remove)
 }
