@@ -97,7 +97,7 @@ def _make(plan: Plan, change: Change, journal: Journal) -> None:
 
 def _swap(step: FileStep, new: str, old: str) -> None:
     if step.stamp is None:
-        writer.rename_new(new, step.path)
+        writer.rename_new(new, step.path, synced=False)
         return
     preparing.require_stamp(step.path, step.stamp)
     if step.chunks is None:

@@ -6,7 +6,6 @@ import os
 import stat
 import threading
 from collections import Counter
-from collections.abc import Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from recover_fast.errors import RecoverFastError
@@ -84,7 +83,7 @@ def stage_files(plan: Plan, change: Change, store: str, progress: Progress | Non
         staging.give_to_owner(folder)
     # What an undo replaces can be made again by the command that it takes back.
     unsaved = [] if change.undoes else [s for s in plan.files if s.stamp and not s.kept]
-    given_up = threading.Event()
+    given_up, staged = threading.Event(), staging.Staging(change.time_ns)
     with ThreadPoolExecutor(1) as beside:
         saving = beside.submit(_save, unsaved, store, given_up, progress)
         try:
@@ -93,7 +92,8 @@ def stage_files(plan: Plan, change: Change, store: str, progress: Progress | Non
                     progress(index, len(plan.files), 0)
                 if step.chunks:
                     hidden = change.beside(index, "new")
-                    change.files[index].after = _stage(step, step.chunks(), hidden, change.time_ns)
+                    change.files[index].after = staged.add(step, step.chunks(), hidden)
+            staged.prove()
             saved = saving.result()
         finally:
             given_up.set()  # Else Ctrl-C would have to wait until all is saved.
@@ -129,15 +129,6 @@ def _save(
         if store.matches([saved[path].sha256 for path in paths], paths):
             return saved
     raise OSError(errno.EIO, "The saved copy does not read back", folder)
-
-
-def _stage(step: FileStep, chunks: Iterable[bytes], hidden: str, time_ns: int) -> Version:
-    try:
-        return staging.stage(hidden, chunks, time_ns, step.check)
-    except OSError as error:
-        if error.filename in (None, hidden):
-            error.filename = step.path
-        raise
 
 
 def version_of(path: str) -> Version:

@@ -17,6 +17,7 @@ from recover_fast.system.writer.primitives import (
     rename_new,
     require_writing,
     sync_path,
+    sync_paths,
     write_new,
 )
 
@@ -78,9 +79,7 @@ class Stage:
         self._files.append(path)
 
     def sync(self) -> None:
-        for path in (*self._files, *self._folders - {self.path}):
-            sync_path(path, drain=False)
-        sync_path(self.path)
+        sync_paths([*self._files, *self._folders])
 
 
 @contextlib.contextmanager
