@@ -1,27 +1,23 @@
 """Copies new and changed sessions into the vault. Bytes reach the disk before their row does."""
 
 import contextlib
-import hashlib
 from collections.abc import Collection, Iterator
 
 from recover_fast.archiving import access
 from recover_fast.archiving.drafting import Draft
+from recover_fast.archiving.extracting import Extraction
 from recover_fast.archiving.gathering import Sources
 from recover_fast.archiving.healing import heal_from_within
 from recover_fast.archiving.results import Exported, Outcome, Result, count, totals, why
 from recover_fast.archiving.view import Views
-from recover_fast.clients import extracts
-from recover_fast.clients.keeping import Role
 from recover_fast.model import Client
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Record
 from recover_fast.system.settings import ArchiveFormat, Settings
-from recover_fast.system.sqlite import DatabaseChangedError
 from recover_fast.system.store import Stored
 
 _BATCH_BYTES = 1 << 30
 """What a kill can cost in work. Each batch ends with cores that wait for the last file."""
-_ROW_BYTES = 32 << 20
 
 
 def export_archive(
@@ -78,7 +74,8 @@ class Export:
 
     def run(self, drafts: list[Draft]) -> Exported:
         drafts = sorted(drafts, key=lambda draft: draft.last_activity)
-        self._take_rows(drafts)
+        extraction = Extraction(self._vault, self._sources, self._settings, self._apply)
+        self._new_bytes += extraction.run(drafts)
         hashes = [m.sha256 for draft in drafts if draft.previous for m in draft.previous.members]
         missing = set(self._vault.store.missing(hashes))
         due = []
@@ -184,61 +181,6 @@ class Export:
                     draft.fail(f"{path} changed while it was read", is_busy=True)
                 else:
                     draft.fail(f"{result.reason}: {path}")
-
-    def _take_rows(self, drafts: list[Draft]) -> None:
-        """Each shared file is opened once, so that all its sessions come from one snapshot."""
-        by_path: dict[str, list[Draft]] = {}
-        for draft in drafts:
-            for path in draft.parcel.extracts:
-                by_path.setdefault(path, []).append(draft)
-        for path, owners in by_path.items():
-            try:
-                self._take_rows_of(path, owners)
-            except (OSError, ValueError) as error:
-                for draft in owners:
-                    self._without_rows(draft, path, error)
-
-    def _take_rows_of(self, path: str, owners: list[Draft]) -> None:
-        import sqlite3
-
-        tables = {table for draft in owners for table in draft.parcel.extracts[path].tables}
-        waiting: list[bytes] = []
-        waiting_bytes = 0
-        with extracts.opened(path, tables) as shared:
-            for draft in owners:
-                parcel = draft.parcel
-                try:
-                    data = extracts.encode(parcel.extracts[path].select(shared))
-                except (ValueError, sqlite3.Error) as error:
-                    self._without_rows(draft, path, error)
-                    continue
-                if not data:
-                    continue
-                sha256 = hashlib.sha256(data).hexdigest()
-                draft.add_rows(path, len(data), data.count(b"\n"), sha256)
-                for side_file in self._sources.keepers[parcel.client].mentioned(path, data):
-                    parcel.add_if_there(side_file, Role.EXTRA, deletable=False)
-                if self._vault.store.missing([sha256]):
-                    draft.has_new_rows = True
-                    waiting.append(data)
-                    waiting_bytes += len(data)
-                if waiting_bytes > _ROW_BYTES:
-                    self._store_rows(waiting)
-                    waiting, waiting_bytes = [], 0
-        self._store_rows(waiting)
-
-    def _store_rows(self, contents: list[bytes]) -> None:
-        if contents and self._apply:
-            self._new_bytes += sum(r.new_bytes for r in self._vault.store.add_bytes(contents))
-
-    def _without_rows(self, draft: Draft, path: str, error: Exception) -> None:
-        """A session is archived even if the index that lists it cannot be read."""
-        draft.members.pop(path, None)
-        reason = why(error) if isinstance(error, OSError) else f"{path} is damaged"
-        if draft.parcel.extracts[path].role is Role.INDEX:
-            self._settings.warn(f"{reason}; its entries were not archived")
-        else:
-            draft.fail(reason, is_busy=isinstance(error, DatabaseChangedError))
 
     def _outcome(self, draft: Draft, record: Record | None) -> Outcome:
         if draft.trouble:

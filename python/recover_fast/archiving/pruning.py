@@ -13,14 +13,15 @@ from msgspec import Struct
 from recover_fast.archiving import access
 from recover_fast.archiving.gathering import Sources, last_activity, last_written
 from recover_fast.archiving.results import Outcome, Pruned, Result, count, totals, why
-from recover_fast.archiving.view import Views, sha256_of
+from recover_fast.archiving.view import Views
 from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import ANY, Parcel
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.model import Client, Stamp
 from recover_fast.sessions import changes
+from recover_fast.sessions.vault import known
 from recover_fast.sessions.vault.contents import Vault
-from recover_fast.system.files import current_stamp
+from recover_fast.system.files import current_stamp, sha256_of
 from recover_fast.system.folds import Facts
 from recover_fast.system.journal import Kept, Plan
 from recover_fast.system.native import RecordStream
@@ -47,20 +48,20 @@ def prune_archived(
     cutoff = access.cutoff_for(settings.prune_days if older_than is None else older_than)
     locked = apply and access.exists(settings.vault)
     with access.vault_beside_sources(settings, locked=locked) as vault:
-        return Prune(vault, clients, cutoff, settings).run(apply)
+        return Prune(vault, Sources(settings, clients), cutoff, settings).run(apply)
 
 
 class Prune:
     def __init__(
         self,
         vault: Vault,
-        clients: Collection[Client],
+        sources: Sources,
         cutoff: datetime,
         settings: Settings,
         planned: Collection[str] = (),
     ) -> None:
         """`planned` are the sessions that a dry run is to take for archived."""
-        self._vault, self._clients, self._cutoff, self._settings = vault, clients, cutoff, settings
+        self._vault, self._sources, self._cutoff, self._settings = vault, sources, cutoff, settings
         self._planned = planned
         self._outcomes: list[Outcome] = []
         self._changes: list[str] = []
@@ -68,11 +69,12 @@ class Prune:
     def run(self, apply: bool) -> Pruned:
         if apply:
             changes.settle(self._settings)
-        parcels = [p for p in Sources(self._settings, self._clients).parcels if _deletable(p)]
+        sources = self._sources
+        parcels = [parcel for parcel in sources.parcels if _deletable(parcel)]
         old = [parcel for parcel in parcels if self._is_old(parcel)]
         if proofs := self._proofs(old):
-            # Proving can take minutes, in which a session may gain a file or a fork.
-            sources = Sources(self._settings, self._clients)
+            if apply:  # Proving can take minutes, in which a session may gain a file or a fork.
+                sources = Sources(self._settings, sources.clients)
             sources.add_needs(sources.parcels)
             self._delete(_Dependencies(sources), self._still_due(sources, proofs), proofs, apply)
         return Pruned(
@@ -174,6 +176,8 @@ class Prune:
                     plan.remove_folder(inner)
         try:
             if plan:
+                with refusing_os_errors():
+                    known.remember(self._vault.folder)
                 self._changes.append(changes.apply(plan, self._settings).id)
         except RecoverFastError as error:
             return error

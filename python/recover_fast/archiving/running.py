@@ -22,7 +22,8 @@ def run_archive(
     settings = settings or Settings.load()
     cutoff = access.cutoff_for(settings.prune_days if older_than is None else older_than)
     with access.vault_beside_sources(settings, locked=apply) as vault:
-        export = Export(vault, Sources(settings, clients), settings, None, apply)
+        sources = Sources(settings, clients)
+        export = Export(vault, sources, settings, None, apply)
         exported = export.run(export.drafts)
         tools: dict[str, Usage] = {}
         for draft in export.drafts:
@@ -30,5 +31,5 @@ def run_archive(
             usage.sessions += bool(draft.size)
             usage.bytes += draft.size
         planned = {o.key for o in exported.sessions if o.result is Result.DONE and not apply}
-        pruned = Prune(vault, clients, cutoff, settings, planned).run(apply)
+        pruned = Prune(vault, sources, cutoff, settings, planned).run(apply)
     return Ran(exported.ok and pruned.ok, list(tools.values()), exported, pruned)
