@@ -138,7 +138,10 @@ class Shelf:
             if member is None or not _is_at(member, transcript.path):
                 return False
             hashes.append(member.sha256)
-        return not self.vault.store.missing(hashes)
+        try:
+            return not self.vault.store.missing(hashes)
+        except OSError:
+            return False  # A store that cannot be opened keeps nothing safe.
 
     @cached_property
     def _files(self) -> dict[str, Member]:
