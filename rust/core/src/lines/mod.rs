@@ -49,17 +49,19 @@ impl<S: Sink> Lines<'_, S> {
     /// end where a line or the file does.
     pub fn read(&mut self, input: &Input, starts: Range<usize>, is_file_start: bool) {
         let bytes = input.bytes;
-        let mut start = starts.start;
+        let Range { mut start, mut end } = starts;
         if is_file_start && bytes.starts_with(text::BOM) {
+            // The first line starts at the mark, however few bytes `starts` holds.
             start += text::BOM.len();
+            end = end.max(bytes.len().min(start + 1));
         }
         self.walker.restart(start);
-        while start < starts.end && !self.tally.bounded && input.approach(start) {
-            let end = self.line(input, start);
+        while start < end && !self.tally.bounded && input.approach(start) {
+            let line_end = self.line(input, start);
             if let Some(pager) = input.pager {
                 pager.revisited(start);
             }
-            start = end + 1;
+            start = line_end + 1;
         }
     }
 

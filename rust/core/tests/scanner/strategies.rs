@@ -21,6 +21,12 @@ fn damaged_files_read_the_same_however_the_work_is_cut() {
 }
 
 #[test]
+fn a_part_that_holds_only_the_byte_order_mark_owns_the_first_line() {
+    let (reading, _) = scan_bytes(b"\xef\xbb\xbf{}\n", LIMITS);
+    assert_eq!(reading.records, 1);
+}
+
+#[test]
 fn facts_are_those_that_serde_json_gives() {
     for seed in 0..6 {
         let mut generator = Generator::new(seed);
