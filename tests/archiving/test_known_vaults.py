@@ -2,8 +2,9 @@
 
 import shutil
 
-from tests.archiving.homes import old_session
+from tests.archiving.homes import old_session, packs
 from tests.finding.transcripts import new_id
+from tests.slimming.sessions import CodexThread
 from tests.support import FIXTURES, write
 
 KNOWN = ".local/state/recover-fast/vaults.jsonl"
@@ -29,8 +30,7 @@ def test_sessions_pruned_into_two_vaults_are_found_and_restored_by_plain_command
     assert cli.json("show", new_id(2))["events"][0]["text"] == "Topic number2."
     assert len(cli.json("salvage")["archived"]) == 2
     assert str(tmp_path / "1") in cli.run("archive", "verify", code=2).stderr
-    refusal = cli.json("archive", "restore", "--all", "--output", tmp_path / "new", code=2)
-    assert refusal["error"] == "vault_ambiguous"
+    assert cli.json("archive", "restore", "--all", "--output", tmp_path / "new")["restored"] == 2
     cli.run("archive", "restore", "--all", "--apply")
     assert {path: path.read_bytes() for path in originals} == originals
 
@@ -44,6 +44,40 @@ def test_the_latest_copy_is_the_one_that_is_shown_and_restored(cli, home, tmp_pa
     assert cli.json("show", new_id(1))["events"][-1]["text"] == "Second."
     cli.run("archive", "restore", new_id(1), "--apply")
     assert path.read_bytes() == latest
+
+
+def test_a_fork_brings_its_base_at_its_latest_from_another_vault(cli, home, tmp_path):
+    thread = CodexThread(1).work(1)
+    base, fork = thread.save(home), (forked := CodexThread(2, thread)).save(home)
+    cli.run("archive", "export", "--apply")
+    fork.unlink()
+    latest = thread.work(1).save(home).read_bytes()
+    cli.run("archive", "export", "--apply", "--vault", tmp_path / "later")
+    base.unlink()
+    cli.run("archive", "restore", forked.id, "--apply")
+    assert fork.exists()
+    assert base.read_bytes() == latest
+
+
+def test_a_side_file_that_only_the_second_vault_has_is_restored(cli, home, tmp_path):
+    path = old_session(home)
+    cli.run("archive", "export", "--apply")
+    output = write(path.with_suffix("") / "tool-results/large.txt", "The only copy.")
+    old_session(home)
+    cli.run("archive", "run", "--apply", "--vault", tmp_path / "later")
+    assert not output.exists()
+    cli.run("archive", "restore", new_id(1), "--apply")
+    assert output.read_text() == "The only copy."
+
+
+def test_a_second_vault_stands_in_for_one_that_has_lost_its_bytes(cli, home, tmp_path):
+    original = (path := old_session(home)).read_bytes()
+    cli.run("archive", "export", "--apply")
+    cli.run("archive", "run", "--apply", "--vault", tmp_path / "second")
+    for pack in packs(home):
+        pack.unlink()
+    cli.run("archive", "restore", new_id(1), "--apply")
+    assert path.read_bytes() == original
 
 
 def test_a_vault_that_is_away_is_named_and_comes_back(cli, home, tmp_path):

@@ -12,7 +12,7 @@ from recover_fast.clients.common.extracts import Entry, Piece, Row
 from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Keeper, Role, keeper_for
 from recover_fast.model import Client
-from recover_fast.sessions.vault.contents import Vault
+from recover_fast.sessions.vault.contents import Holdings
 from recover_fast.sessions.vault.records import Format, Member, Record
 from recover_fast.system.journal import Plan
 from recover_fast.system.journal.usage import FileUsage
@@ -27,7 +27,11 @@ class Relisting:
     """Its plans raise OSError or ValueError. `written` is what the restore has put back so far."""
 
     def __init__(
-        self, vault: Vault, places: Places, settings: Settings, written: Mapping[str, list[Member]]
+        self,
+        vault: Holdings,
+        places: Places,
+        settings: Settings,
+        written: Mapping[str, list[Member]],
     ) -> None:
         self._vault, self._places, self._settings, self._written = vault, places, settings, written
         self._keepers: dict[Client, Keeper] = {}

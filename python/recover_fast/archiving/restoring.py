@@ -7,13 +7,14 @@ from functools import cached_property, partial
 from recover_fast.archiving import access
 from recover_fast.archiving.relisting import Relisting
 from recover_fast.archiving.results import Outcome, Restored, Result, count, totals, why
+from recover_fast.archiving.uniting import United
 from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Keeper
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
-from recover_fast.sessions import archived, changes
+from recover_fast.sessions import changes
 from recover_fast.sessions.library import Reference
-from recover_fast.sessions.vault.contents import Vault, newest
+from recover_fast.sessions.vault.contents import Holdings, newest
 from recover_fast.sessions.vault.records import Format, Member, Record
 from recover_fast.system import writer
 from recover_fast.system.files import StrPath, current_stamp, sha256_of
@@ -42,57 +43,32 @@ def restore_archived(
     """
     settings = settings or Settings.load()
     vaults = access.known_vaults(settings)
-    latest = _latest(vaults)
-    records = [record for _, record in latest.values() if not clients or record.client in clients]
+    united = United(vaults)
+    records = [record for record in united.currents() if not clients or record.client in clients]
     if sessions is not None:
         where = " or ".join(vault.folder for vault in vaults)
         records = [r for text in sessions for r in _named(text, records, where, settings)]
-    by_vault: dict[Vault, list[Record]] = {}
-    for record in records:
-        by_vault.setdefault(latest[record.stable_key][0], []).append(record)
-    first = next(iter(by_vault), vaults[0])
     if version is not None:
-        by_vault = {first: [_version(records, version, first)]}
-    if output is not None and len(by_vault) > 1:
-        raise RecoverFastError(
-            "vault_ambiguous",
-            f"These sessions are in {' and '.join(vault.folder for vault in by_vault)}.",
-            "With --output, take one vault at a time: name it with --vault.",
-        )
+        records = [_version(records, version, united)]
+    restore = _Restore(united, united.with_needs(records, subagents=True), settings)
     folder = None if output is None else writer.new_path(output)
-    outcomes, made = [], []
-    for vault, chosen in (by_vault or {first: []}).items():
-        restore = _Restore(vault, vault.with_needs(chosen, subagents=True), settings)
-        if folder:
-            restore.into_new(folder)
-        else:
-            restore.into_home(apply)
-        outcomes += restore.outcomes()
-        made += restore.changes
+    if folder:
+        restore.into_new(folder)
+    else:
+        restore.into_home(apply)
+    outcomes = restore.outcomes()
+    source = united.folders[records[0].stable_key] if records else vaults[0].folder
     return Restored(
-        **totals(outcomes, first.folder, apply or bool(folder)),
+        **totals(outcomes, source, apply or bool(folder)),
         restored=count(outcomes, Result.DONE),
         unchanged=count(outcomes, Result.UNCHANGED),
         output=folder,
-        changes=made,
+        changes=restore.changes,
     )
 
 
-def _latest(vaults: list[Vault]) -> dict[str, tuple[Vault, Record]]:
-    """By key, the vault that has the session at its latest, as `list` chooses."""
-
-    def lateness(held: tuple[Vault, Record]) -> list[tuple[float, int]]:
-        return sorted(map(archived.lateness, held[1].sessions), reverse=True)
-
-    latest: dict[str, tuple[Vault, Record]] = {}
-    for held in ((vault, record) for vault in vaults for record in vault.currents()):
-        key = held[1].stable_key
-        latest[key] = max(latest.get(key, held), held, key=lateness)
-    return latest
-
-
 class _Restore:
-    def __init__(self, vault: Vault, records: list[Record], settings: Settings) -> None:
+    def __init__(self, vault: Holdings, records: list[Record], settings: Settings) -> None:
         self._vault, self._settings = vault, settings
         # In the order in which they were stored, so that each pack is decompressed once.
         self._records = sorted(records, key=lambda record: record.archived_at)
@@ -154,7 +130,7 @@ class _Restore:
 
     def _is_same(self, path: str, member: Member, keeper: Keeper) -> bool:
         def stored() -> Iterator[bytes]:
-            yield from self._vault.store.read(member.sha256)
+            yield from self._vault.read(member.sha256)
 
         return os.path.isfile(path) and (
             sha256_of(path, member.size) == member.sha256 or keeper.is_enlisted_copy(path, stored())
@@ -164,7 +140,7 @@ class _Restore:
         plan = Plan("archive restore", plural(len(places), "file"))
         for place in places:
             member = newest(member for _, member in by_place[place])
-            plan.create(self._places.path_of(place), partial(self._vault.store.read, member.sha256))
+            plan.create(self._places.path_of(place), partial(self._vault.read, member.sha256))
         return plan
 
     def _relist(self, apply: bool) -> None:
@@ -259,7 +235,7 @@ def _of(client: Client, records: list[Record]) -> list[Record]:
     return [record for record in records if record.client is client]
 
 
-def _version(records: list[Record], number: int, vault: Vault) -> Record:
+def _version(records: list[Record], number: int, vault: Holdings) -> Record:
     versions = vault.versions(records[0].stable_key) if len(records) == 1 else []
     if not 1 <= number <= len(versions):
         listed = [

@@ -1,6 +1,7 @@
 """What a vault holds: the versions of each session, what each needs, and their bytes."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 
@@ -16,27 +17,15 @@ from recover_fast.system.store import Store
 STORE = "store"
 
 
-class Vault:
-    """Opening and reading create nothing. A folder that does not exist is an empty vault."""
+class Holdings(ABC):
+    """Archived sessions, for reading."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.folder = settings.vault
-        try:
-            self.manifest = Manifest(self.folder)
-        except OSError as error:
-            raise RecoverFastError.from_os_error(error) from error
-        self.history: dict[str, list[Record]] = {}
-        """By key, oldest first."""
-        for record in self.manifest.records:
-            self.history.setdefault(record.stable_key, []).append(record)
-        if self.manifest.bad_lines or self.manifest.lost_rows:
-            settings.warn(
-                f"{self.manifest.path}: damaged; `recover-fast archive verify` says what that costs"
-            )
+    history: dict[str, list[Record]]
+    """By key, oldest first."""
 
-    @cached_property
-    def store(self) -> Store:
-        return Store(os.path.join(self.folder, STORE))
+    @abstractmethod
+    def read(self, sha256: str) -> Iterator[bytes]:
+        """A content in pieces. Raises OSError."""
 
     def current(self, key: str) -> Record | None:
         return self.history[key][-1] if key in self.history else None
@@ -48,11 +37,6 @@ class Vault:
         """Oldest first, without the rows that only noted new stamps."""
         rows = self.history[key]
         return [r for r, after in zip(rows, [*rows[1:], None], strict=True) if _differ(r, after)]
-
-    def add(self, records: list[Record]) -> None:
-        self.manifest.add(records)
-        for record in records:
-            self.history.setdefault(record.stable_key, []).append(record)
 
     def with_needs(self, records: Iterable[Record], *, subagents: bool = False) -> list[Record]:
         """The records, and all that they depend on."""
@@ -71,7 +55,7 @@ class Vault:
 
     def pieces(self, member: Member) -> list[Piece]:
         """Raises OSError or ValueError."""
-        return extracts.decode(b"".join(self.store.read(member.sha256)))
+        return extracts.decode(b"".join(self.read(member.sha256)))
 
     def files(self, members: Iterable[Member]) -> dict[str, Callable[[], Iterable[bytes]]]:
         """By place, how to get a file's bytes. Rows give a database with only these in it."""
@@ -85,7 +69,7 @@ class Vault:
             pieces = [piece for member in members for piece in self.pieces(member)]
             yield merging.new_file(members[0].place, pieces)
         else:
-            yield from self.store.read(newest(members).sha256)
+            yield from self.read(newest(members).sha256)
 
     @cached_property
     def _named(self) -> dict[tuple[Client, str], list[Record]]:
@@ -103,6 +87,36 @@ class Vault:
             for id in set(ids_of(record)):
                 groups.setdefault((record.client, id), []).append(record)
         return groups
+
+
+class Vault(Holdings):
+    """Opening and reading create nothing. A folder that does not exist is an empty vault."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.vault
+        try:
+            self.manifest = Manifest(self.folder)
+        except OSError as error:
+            raise RecoverFastError.from_os_error(error) from error
+        self.history = {}
+        for record in self.manifest.records:
+            self.history.setdefault(record.stable_key, []).append(record)
+        if self.manifest.bad_lines or self.manifest.lost_rows:
+            settings.warn(
+                f"{self.manifest.path}: damaged; `recover-fast archive verify` says what that costs"
+            )
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(os.path.join(self.folder, STORE))
+
+    def read(self, sha256: str) -> Iterator[bytes]:
+        return self.store.read(sha256)
+
+    def add(self, records: list[Record]) -> None:
+        self.manifest.add(records)
+        for record in records:
+            self.history.setdefault(record.stable_key, []).append(record)
 
 
 def newest(members: Iterable[Member]) -> Member:
