@@ -7,9 +7,11 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import pytest
+
 import recover_fast
 from recover_fast import Client
-from tests.archiving.homes import age, export, prune, reasons, restore
+from tests.archiving.homes import age, append, export, prune, reasons, restore
 from tests.archiving.test_every_client import empty_tables
 from tests.clients.cases import all_cases
 from tests.finding.transcripts import codex_session, new_id
@@ -39,6 +41,39 @@ def test_a_fork_follows_a_base_that_was_slimmed_while_it_was_away(home):
     assert restored.ok, reasons(restored)
     header = json.loads(fork.read_bytes().splitlines()[0])
     assert header["payload"]["history_base"]["end_byte_offset"] == base.stat().st_size
+    again = restore()
+    assert again.ok, reasons(again)
+    fork.write_bytes(fork.read_bytes().replace(b"openai", b"others"))
+    assert "differs" in reasons(restore())
+
+
+@pytest.mark.parametrize("is_away", [True, False])
+def test_a_fork_keeps_its_damaged_lines_when_it_is_repointed(home, is_away):
+    thread = CodexThread(1).work(5)
+    base, fork = thread.save(home), CodexThread(2, thread).save(home)
+    append(fork, torn := b'{"type":"event_msg","payload":{"message":"The only copy')
+    age(home)
+    before = fork.read_bytes()
+    export()
+    if is_away:
+        fork.unlink()
+    assert recover_fast.slim(base, apply=True).saved_bytes
+    export()
+    assert restore().ok
+    assert fork.read_bytes() != before
+    assert fork.read_bytes().endswith(torn)
+
+
+def test_a_fork_is_not_repointed_into_a_base_that_has_lost_its_end(home, cli):
+    thread = CodexThread(1).work(2)
+    base, fork = thread.save(home), (forked := CodexThread(2, thread)).save(home)
+    before = fork.read_bytes()
+    export()
+    fork.unlink()
+    base.write_bytes(jsonl(*thread.records[:3]))
+    export()
+    assert "lacks turns" in cli.run("archive", "restore", forked.id, "--apply").stderr
+    assert fork.read_bytes() == before
 
 
 def test_a_name_comes_back_once_codex_has_made_its_index(home, cli):

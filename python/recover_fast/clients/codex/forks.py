@@ -4,11 +4,13 @@ A fork or a revert names the place where it leaves its base twice: as an ordinal
 offset. Codex goes by the offset alone, so each is worked out afresh from its ordinal.
 """
 
+import codecs
 import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Annotated
 
 import msgspec
@@ -62,6 +64,21 @@ class _Numbered(Struct, gc=False):
 
 
 _NUMBERED = msgspec.json.Decoder(_Numbered)
+
+
+class _AsItIs(Struct, frozen=True):
+    """A fork's lines. Damaged ones may hold the only copy of some text, so are left to `repair`."""
+
+    path: str
+    settings: Settings
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self.path.endswith(".zst"):
+            yield from Edited(self.path, CodexFacts, self.settings, repair=True)
+        else:
+            lines = _lines_of(self.path, self.settings)
+            yield next(lines, b"").removeprefix(codecs.BOM_UTF8)
+            yield from lines
 
 
 class _Repointed(Struct, frozen=True):
@@ -136,7 +153,7 @@ class Forks:
                 offsets = {}
             for fork in self.of(path):
                 if offsets[fork.ordinal] != fork.offset or fork.path in pending:
-                    as_it_is = Edited(fork.path, CodexFacts, self._settings, repair=True)
+                    as_it_is = _AsItIs(fork.path, self._settings)
                     stamp, own = pending.get(fork.path, (fork.stamp, as_it_is))
                     pending[fork.path] = stamp, _Repointed(own, offsets[fork.ordinal])
 
@@ -147,9 +164,15 @@ class Forks:
         if not (base and reading.stamp) or facts.ordinal is None:
             return
         offset = true_offset(base, facts.ordinal, facts.offset, self._settings)
-        if offset != facts.offset and all(step.path != path for step in plan.files):
-            content = _Repointed(Edited(path, CodexFacts, self._settings, repair=True), offset)
-            self.replace(plan, {path: (reading.stamp, content)}, shows_the_same=True)
+        if offset == facts.offset or any(step.path == path for step in plan.files):
+            return
+        if self.end_of(base) < facts.ordinal:  # A new offset would hide that from `check`.
+            self._settings.warn(
+                f"{base} lacks turns that its fork {path} began from. Run `recover-fast check`."
+            )
+            return
+        content = _Repointed(_AsItIs(path, self._settings), offset)
+        self.replace(plan, {path: (reading.stamp, content)}, shows_the_same=True)
 
     def move_display(self, plan: Plan, path: str, content: Iterable[bytes]) -> dict[int, int]:
         """Point the display cache into `content`. Returns its offsets, those for forks included."""
@@ -241,6 +264,19 @@ def true_offset(base: str, ordinal: int, claimed: int | None, settings: Settings
     return offsets_of([ordinal], _lines_of(base, settings))[ordinal]
 
 
+def is_repointed(path: str, original: Iterable[bytes]) -> bool:
+    """Whether a rollout starts with `original`, but for its offset. Raises OSError."""
+    chunks, start = iter(original), b""
+    while b"\n" not in start and (chunk := next(chunks, b"")):
+        start += chunk
+    header, _, rest = start.partition(b"\n")
+    with open_regular(path) as file:
+        own = file.readline(_HEADER_BYTES).removesuffix(b"\n")
+        return with_base_offset(own, 0) == with_base_offset(header, 0) and all(
+            file.read(len(chunk)) == chunk for chunk in chain([rest], chunks)
+        )
+
+
 def start_of(path: str, length: int, settings: Settings) -> Iterator[bytes]:
     """The first `length` bytes of a rollout, as Codex counts them."""
     for lines in _lines_of(path, settings):
@@ -289,7 +325,7 @@ def with_base_offset(record: bytes, offset: int) -> bytes:
     """A header that has a base, with this offset into it. Any other record as it is."""
     try:
         fields = fields_of(record)
-    except (msgspec.DecodeError, UnicodeDecodeError):  # A damaged line that is kept.
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):  # A damaged line is kept.
         return record
     if bytes(fields.get("type", b"")) != b'"session_meta"':
         return record

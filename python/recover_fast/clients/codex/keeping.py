@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import structs
 
 from recover_fast.clients.codex import FOLDERS, HEADER, Codex, CodexFacts, rollout_id
-from recover_fast.clients.codex.forks import BASE_ID, Forks
+from recover_fast.clients.codex.forks import BASE_ID, Forks, is_repointed
 from recover_fast.clients.codex.index import Index, Thread, indexed_path
 from recover_fast.clients.codex.names import stored_names
 from recover_fast.clients.codex.places import database_in
@@ -97,6 +97,12 @@ class CodexKeeper(Keeper):
         steps = len(plan.rows)
         self._index.update(plan, id, name=name)
         return len(plan.rows) > steps
+
+    def is_enlisted_copy(self, path: str, archived: Iterable[bytes]) -> bool:
+        try:
+            return is_repointed(path, archived)
+        except (OSError, ValueError, KeyError, RecursionError):
+            return False
 
     def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
         """The picker shows only threads that have a row, and trusts the path in it."""
