@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from recover_fast.system.files import names_in, read_regular
-from recover_fast.system.journal.entries import lineage
+from recover_fast.system.folders import ancestors
 from recover_fast.system.journal.usage import lock_is_held, process_is_running
 from recover_fast.system.limits import MIB
 
@@ -38,7 +38,7 @@ class Locks:
 @lru_cache(maxsize=256)
 def _roots(folder: str) -> list[str]:
     holders = ("projects", "file-history", "sessions", "archived_sessions")
-    return [os.path.dirname(p) for p in lineage(folder) if os.path.basename(p) in holders]
+    return [os.path.dirname(p) for p in ancestors(folder) if os.path.basename(p) in holders]
 
 
 def _open_in(root: str) -> set[str]:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from recover_fast.errors import RecoverFastError
 from recover_fast.system import writer
 from recover_fast.system.files import names_in, open_regular
+from recover_fast.system.folders import ancestors
 from recover_fast.system.home import state_path
 from recover_fast.system.journal.plan import Action
 
@@ -101,18 +102,11 @@ class Change(Struct, kw_only=True):
 def _follow(path: str, moves: dict[str, tuple[int, str]]) -> str:
     done = -1
     while True:
-        later = [(*moves[p], p) for p in lineage(path) if p in moves and moves[p][0] > done]
+        later = [(*moves[p], p) for p in ancestors(path) if p in moves and moves[p][0] > done]
         if not later:
             return path
         done, target, source = min(later)
         path = target + path[len(source) :]
-
-
-def lineage(path: str) -> Iterator[str]:
-    """An absolute path, then each folder above it, short of the root."""
-    while (parent := os.path.dirname(path)) != path:
-        yield path
-        path = parent
 
 
 class Phase(StrEnum):

@@ -12,8 +12,9 @@ from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_chunks, walk
+from recover_fast.system.folders import ancestors
 from recover_fast.system.journal import staging
-from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord, Version, lineage
+from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord, Version
 from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep
 from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.settings import Progress
@@ -72,8 +73,8 @@ def missing_folders(plan: Plan) -> list[str]:
     """The folders that the plan has to make, each after its parent."""
     targets = {move.target for move in plan.moves}
     needed = {os.path.dirname(path) for path in (*targets, *(step.path for step in plan.files))}
-    above = {folder for path in (*needed, *plan.new_folders) for folder in lineage(path)}
-    return sorted(f for f in above if not os.path.lexists(f) and targets.isdisjoint(lineage(f)))
+    above = {folder for path in (*needed, *plan.new_folders) for folder in ancestors(path)}
+    return sorted(f for f in above if not os.path.lexists(f) and targets.isdisjoint(ancestors(f)))
 
 
 def stage_files(plan: Plan, change: Change, store: str, progress: Progress | None) -> None:
