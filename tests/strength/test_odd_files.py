@@ -13,7 +13,7 @@ from tests.support import write
 
 pytestmark = linux_only
 
-_OF_EVERYTHING = starting("archive export", "archive prune", "archive run", "secrets")
+_OF_EVERYTHING = starting("archive export", "archive prune", "archive run", "secrets", "search")
 _STATE = ".local/state/recover-fast"
 
 
