@@ -38,6 +38,9 @@ class Status(StrEnum):
     OK = "ok"
 
 
+_OK = Status.OK  # Looking a member up on its class is slow, and this is asked of every file.
+
+
 class DamageKind(StrEnum):
     TORN_TAIL = "torn-tail"
     NUL_FILL = "nul-fill"
@@ -133,9 +136,9 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def status(self) -> Status:
-        if self.faults is not None and self.faults.changed:
-            return Status.UNSTABLE
-        return self.parse_status
+        if self.faults is None and self.bytes:
+            return _OK
+        return Status.UNSTABLE if self.faults and self.faults.changed else self.parse_status
 
     @property
     def parse_status(self) -> Status:

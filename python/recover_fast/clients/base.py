@@ -176,13 +176,17 @@ class FoldingAdapter(Adapter, Generic[F]):
     """A client with one JSON Lines file a transcript, which the scanner can sum up."""
 
     facts: type[F]
+    checked_facts: type[F] | None = None
+    """A subclass of `facts`, whose further folds only bear on a file's status."""
 
     @abstractmethod
     def identify(self, path: str, reading: Reading, facts: F) -> Transcript:
         """Decide what a file is from its place and its facts."""
 
     def describe(self, paths: Sequence[str], settings: Settings) -> list[Transcript]:
-        summaries = zip(paths, scan_files(paths, self.facts, settings), strict=True)
+        summaries = zip(
+            paths, scan_files(paths, self.checked_facts or self.facts, settings), strict=True
+        )
         return [self.identify(path, *summary) for path, summary in summaries]
 
     def raw(self, transcript: Transcript, settings: Settings) -> Iterator[bytes]:
@@ -216,4 +220,4 @@ class PlainLogAdapter(FoldingAdapter[F]):
         def identify(found: Sequence[str], batch: list[tuple[int, Reading, F]]) -> None:
             receive([self.identify(found[at], reading, facts) for at, reading, facts in batch])
 
-        scan_in_batches(paths, self.facts, settings, identify)
+        scan_in_batches(paths, self.facts, settings, identify, checked=self.checked_facts)

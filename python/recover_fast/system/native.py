@@ -74,13 +74,17 @@ def scan_in_batches(
     *,
     sha256: bool = False,
     pattern: str | None = None,
+    checked: type[F] | None = None,
 ) -> None:
     """`scan_files`, which begins while `paths` are still being found.
 
     `receive` is given all the paths, and summaries by index while other files are being read.
+    `checked` is a subclass of `facts` to fold instead. Its further values are not decoded.
     """
-    folds, decoder = _plan(facts)
-    request = _Request(folds, facts.record_marks, settings.limits, sha256, pattern)
+    decoder = _decoder(facts)
+    request = _Request(
+        _folds(checked or facts), facts.record_marks, settings.limits, sha256, pattern
+    )
 
     found: list[str] = []
 
@@ -167,7 +171,11 @@ def stored_records(path: str, facts: type[Facts], settings: Settings) -> Iterato
 
 
 @cache
-def _plan(facts: Any) -> tuple[tuple[Fold, ...], msgspec.msgpack.Decoder[Any]]:
+def _folds(facts: Any) -> tuple[Fold, ...]:
     hints = get_type_hints(facts, include_extras=True)
-    folds = tuple(hints[name].__metadata__[0] for name in facts.__struct_fields__)
-    return folds, msgspec.msgpack.Decoder(list[tuple[int, Reading, facts]])
+    return tuple(hints[name].__metadata__[0] for name in facts.__struct_fields__)
+
+
+@cache
+def _decoder(facts: Any) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(list[tuple[int, Reading, facts]])

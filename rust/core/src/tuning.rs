@@ -28,7 +28,7 @@ impl Default for Tuning {
             window_bytes: (32 / threads).min(8) << 20,
             // Each unmapping interrupts the other threads, so with more it takes more to pay.
             map_from_bytes: (threads as u64) << 20,
-            smallest_part_bytes: 8 << 20,
+            smallest_part_bytes: 4 << 20,
         }
     }
 }

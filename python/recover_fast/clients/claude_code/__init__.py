@@ -43,7 +43,7 @@ UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _FILE_NAME = rf"(?i)(?:agent-(?P<agent>\w[\w-]*)|(?P<session>{UUID}))\.jsonl"
 
 
-class ClaudeFacts(Facts, frozen=True):
+class _ListedFacts(Facts, frozen=True):
     record_marks = (
         ("parentUuid", "uuid"),
         ("type", "sessionId"),
@@ -51,18 +51,12 @@ class ClaudeFacts(Facts, frozen=True):
         ("type", "messageId"),
     )
 
-    session_ids: Annotated[tuple[str, ...], distinct(*SESSION_ID)]
     last_session_id: Annotated[str | None, last(*SESSION_ID)]
     agent_ids: Annotated[tuple[str, ...], distinct(*AGENT_ID)]
     sidechain: Annotated[tuple[bool, ...], distinct(*SIDECHAIN, expect=Expect.BOOLEAN)]
-    main_chain_agent: Annotated[str | None, first(*AGENT_ID, when=(where(SIDECHAIN, False),))]
     cwds: Annotated[tuple[str, ...], distinct("cwd")]
-    origin_cwds: Annotated[tuple[str, ...], distinct("originCwd", "origin_cwd")]
     relocated_cwd: Annotated[str | None, last("relocatedCwd")]
     branches: Annotated[tuple[str, ...], distinct("gitBranch", "git_branch")]
-    entrypoints: Annotated[tuple[str, ...], distinct("entrypoint")]
-    models: Annotated[tuple[str, ...], distinct("message.model")]
-    depths: Annotated[tuple[int, ...], distinct("spawnDepth", "spawn_depth", expect=Expect.INTEGER)]
     first_time: Annotated[str | int | None, first("timestamp", "createdAt", expect=Expect.TIME)]
     last_time: Annotated[str | int | None, last("timestamp", "createdAt", expect=Expect.TIME)]
     forked_from: Annotated[str | None, first("forkedFrom.sessionId")]
@@ -77,7 +71,16 @@ class ClaudeFacts(Facts, frozen=True):
     first_prompt: Annotated[str | None, first(*_TEXT, when=_IS_PROMPT).cut_at(TITLE_CHARACTERS)]
 
 
-class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
+class ClaudeFacts(_ListedFacts, frozen=True):
+    session_ids: Annotated[tuple[str, ...], distinct(*SESSION_ID)]
+    main_chain_agent: Annotated[str | None, first(*AGENT_ID, when=(where(SIDECHAIN, False),))]
+    origin_cwds: Annotated[tuple[str, ...], distinct("originCwd", "origin_cwd")]
+    entrypoints: Annotated[tuple[str, ...], distinct("entrypoint")]
+    models: Annotated[tuple[str, ...], distinct("message.model")]
+    depths: Annotated[tuple[int, ...], distinct("spawnDepth", "spawn_depth", expect=Expect.INTEGER)]
+
+
+class ClaudeCode(PlainLogAdapter[_ListedFacts]):
     client = Client.CLAUDE_CODE
     aliases = ("claude",)
     variables = (Variable("CLAUDE_CONFIG_DIR", ".claude"),)
@@ -87,7 +90,8 @@ class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
         ConfigKey("claude_history", ".claude/history.jsonl"),
     )
     often_linked = (".claude/file-history",)
-    facts = ClaudeFacts
+    facts = _ListedFacts
+    checked_facts = ClaudeFacts
     has_prompt_history = True
 
     def roots(self, home: Home) -> list[str]:
@@ -123,7 +127,7 @@ class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
 
         return read(session, context)
 
-    def identify(self, path: str, reading: Reading, facts: ClaudeFacts) -> Transcript:
+    def identify(self, path: str, reading: Reading, facts: _ListedFacts) -> Transcript:
         kind, session_id, agent_id = _identity(path, reading, facts)
         cwds = facts.cwds
         if facts.relocated_cwd and facts.relocated_cwd not in cwds:
@@ -149,7 +153,7 @@ class ClaudeCode(PlainLogAdapter[ClaudeFacts]):
 
 
 def _identity(
-    path: str, reading: Reading, facts: ClaudeFacts
+    path: str, reading: Reading, facts: _ListedFacts
 ) -> tuple[Kind, str | None, str | None]:
     """The kind, session id and agent id.
 
