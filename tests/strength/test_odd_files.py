@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.finding.transcripts import call, chat, said
+import recover_fast as rf
+from tests.finding.transcripts import call, chat, new_id, said
 from tests.strength import odd_files as odd
 from tests.strength.commands import INVOCATIONS, starting
 from tests.strength.sample import MAIN, Sample
@@ -148,3 +149,15 @@ def test_a_long_line_takes_a_few_times_its_size_and_less_memory_is_a_clear_error
         assert done.returncode in (1, 2), done
         assert "memory" in done.stdout + done.stderr
         assert "Traceback" not in done.stderr
+
+
+def test_a_folder_with_a_nul_in_its_name_is_only_a_missing_one(tmp_path):
+    sample, session = Sample(tmp_path).lay_out(other_clients=False), new_id(90)
+    path = sample.add_session(session, chat("Where am I?", "Nowhere."), cwd="/srv/a")
+    path.write_bytes(path.read_bytes().replace(b'"/srv/a"', b'"/srv/a\\u0000b"'))
+    sample.make_idle()
+    for command in ("discover", "relink", "report", "project status", f"check {session}"):
+        assert sample.run(command.split()).returncode == 0, command
+    assert "not linked to a folder that exists" in sample.run(["resume", session]).stderr
+    with pytest.raises(rf.RecoverFastError, match="NUL"):
+        rf.Filters(project="/srv/a\0b")

@@ -44,6 +44,9 @@ class Filters:
         self._folders: tuple[str, ...] = ()
         self.project = None if project is None else os.path.expanduser(project)
         if (typed := self.project) is not None:
+            if "\0" in typed:
+                hint = "Give the folder as it is named on the disk."
+                raise RecoverFastError("usage", "No folder has a NUL in its name.", hint)
             # As typed too, since it may be a path of another machine or operating system.
             spellings = (typed, os.path.abspath(typed), real_folder(typed))
             self._follow(tuple(map(folder_key, spellings)), typed)
