@@ -60,16 +60,22 @@ class Commits:
         if not names:
             return
         attributes = self._git.attributes(folder, ("text", "eol"), names) if self._is_there else {}
-        for start in range(0, len(names), _BLOBS_HELD):
-            batch = names[start : start + _BLOBS_HELD]
-            blobs = self._blobs("HEAD", batch)
-            for name in batch:
-                conversions = self._conversions(**attributes.get(name, {}))
-                self.stored[name] = Stored(Marks.of(blobs.get(name, b"")), *conversions)
+        # Git reads its trees again for each name that it is asked, even one that it lacks.
+        known = [name for name in names if self._committed is None or name in self._committed]
+        marks: dict[str, Marks] = {}
+        for start in range(0, len(known), _BLOBS_HELD):
+            blobs = self._blobs("HEAD", known[start : start + _BLOBS_HELD])
+            marks |= {name: Marks.of(blob) for name, blob in blobs.items()}
+        for name in names:
+            conversions = self._conversions(**attributes.get(name, {}))
+            self.stored[name] = Stored(marks.get(name, Marks()), *conversions)
+
+    def is_executable(self, name: str) -> bool:
+        return (self._committed or {}).get(name, False)
 
     @cached_property
-    def executables(self) -> set[str]:
-        return self._git.executables(self._project.folder) if self._is_there else set()
+    def _committed(self) -> dict[str, bool] | None:
+        return self._git.committed(self._project.folder) if self._is_there else {}
 
     def _conversions(self, text: str | None = None, eol: str | None = None) -> tuple[bool, bool]:
         """On the way in and on the way out, by the rules of gitattributes(5)."""

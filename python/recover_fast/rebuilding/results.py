@@ -141,7 +141,7 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
         else:
             linked.note(each.path, is_link=False)
         if data is None:
-            each.is_executable = each.path in replay.commits.executables
+            each.is_executable = replay.commits.is_executable(each.path)
         else:
             each.is_executable = os.access(os.path.join(folder, each.path), os.X_OK)
             _set_against(each, data)

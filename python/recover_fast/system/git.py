@@ -158,10 +158,12 @@ class Git:
                     found[name] = data
         return found
 
-    def executables(self, folder: str) -> set[str]:
-        """The files under `folder`, named relative to it, that are executable in `HEAD`."""
-        entries = (self._ask(folder, "ls-tree", "-r", "-z", "HEAD") or b"").split(b"\0")
-        return {os.fsdecode(e.partition(b"\t")[2]) for e in entries if e.startswith(b"100755 ")}
+    def committed(self, folder: str) -> dict[str, bool] | None:
+        """For each file under `folder` in `HEAD`, named relative to it: is it executable?"""
+        if (output := self._ask(folder, "ls-tree", "-r", "-z", "HEAD")) is None:
+            return None
+        entries = output.split(b"\0")[:-1]
+        return {os.fsdecode(e.partition(b"\t")[2]): e.startswith(b"100755 ") for e in entries}
 
     def commits_among(self, folder: str, ids: Iterable[str]) -> set[str]:
         """Those of the ids, whole or shortened, that name a commit of the repository."""
