@@ -98,6 +98,16 @@ def test_code_placeholders_and_examples_are_not_reported(home):
     assert rf.find_secrets().ok
 
 
+def test_a_chance_piece_of_a_signature_is_not_a_key(home):
+    key = "BSA" + noise(28)
+    session(home, 1, f"{key}+{noise(90)}", f"{noise(70)}/{key}/{noise(9)}")
+    assert rf.find_secrets().ok
+    session(
+        home, 2, f"https://search.test/api/version2/accounts/{noise(32, 0, '0123abcdef')}/{key}"
+    )
+    assert len(rf.find_secrets().secrets) == 1
+
+
 def test_curls_password_is_redacted_even_if_it_looks_made_up():
     assert redact_secrets("curl -u user:pass h") == "curl -u user:[REDACTED] h"
 

@@ -1,5 +1,6 @@
 //! Tells a credential from a placeholder, a documented example or a name in source code.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
@@ -99,6 +100,23 @@ pub fn is_random(rule: &Rule, secret: &[u8]) -> bool {
             && !is_wordy(word)
             && (is_vouched_for || is_mixed(word))
     })
+}
+
+/// Whether a match is a chance piece of base64, such as the signature of a thought.
+pub fn is_amid_base64(text: &[u8], secret: Range<usize>) -> bool {
+    const NEAR: usize = 48;
+    let is_base64 = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+    let before = text[..secret.start].iter().rev().take(NEAR);
+    let after = text[secret.end..].iter().take(NEAR);
+    let (before, after) = (before.take_while(is_base64), after.take_while(is_base64));
+    let (start, end) = (secret.start - before.count(), secret.end + after.count());
+    let around = [&text[start..secret.start], &text[secret.end..end]].concat();
+    // The path of an address has words and ids, but few of its letters are capitals.
+    let capitals = around.iter().filter(|b| b.is_ascii_uppercase()).count();
+    text[secret].iter().all(|byte| is_base64(&byte))
+        && around.len() >= 2 * CORE
+        && capitals * 5 >= around.len()
+        && switches(&around) * 7 >= around.len()
 }
 
 fn variety(secret: &[u8]) -> u32 {

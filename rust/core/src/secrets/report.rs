@@ -11,7 +11,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::decoding::decode;
-use super::judging::is_credential;
+use super::judging::{is_amid_base64, is_credential};
 use super::masking::{Masking, masked};
 use super::matching::{self, Piece};
 use super::rules::{Match, Nature, RULES, Rule};
@@ -118,7 +118,9 @@ pub fn credentials(text: Piece) -> Vec<(usize, Match)> {
     let mut all = Vec::new();
     matching::matches(text, |rank, rule, found| {
         let name = &text.bytes[found.name.clone().unwrap_or_default()];
-        if is_credential(rule, &text.bytes[found.secret.clone()], name) {
+        if is_credential(rule, &text.bytes[found.secret.clone()], name)
+            && !is_amid_base64(text.bytes, found.secret.clone())
+        {
             all.push((rank, found));
         }
     });
