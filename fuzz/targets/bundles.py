@@ -2,11 +2,10 @@
 
 import json
 
-import msgspec
-
 import recover_fast as rf
 from fuzz.damage import damage_file
 from fuzz.targets import files_in
+from recover_fast.system.documents import pretty_json
 from tests.recovery.test_verify import copy_of_sample
 from tests.support import unchanged
 
@@ -32,7 +31,7 @@ def check(choices, folder):
 
     with unchanged(folder):
         verdict = rf.verify(root, check_sources=choices.one_in(4))
-    msgspec.json.encode(verdict)
+    pretty_json(verdict)  # As the command prints it.
     assert verdict.ok == (not verdict.errors)
     if victim == listing:  # Nothing holds its own checksum, but it must still list the same.
         assert not verdict.ok or _listed(victim.read_bytes()) == _listed(before)

@@ -47,6 +47,22 @@ def test_an_unknown_command_is_named_until_the_file_is_seen_again(world):
 
 
 @pytest.mark.parametrize(
+    "command",
+    [
+        'echo > a.py "x"\r',
+        "echo -e > a.py \\ ",
+        "cat > b.py <<EOF && cat > a.py <<EOF\nfirst\nEOF\nsecond\nEOF\n",
+    ],
+)
+def test_a_script_that_the_parser_misreads_leaves_doubt(world, command):
+    agent = Claude(world)
+    agent.write("a.py", "one\n")
+    agent.run(command)
+    world.project.rename(world.project.with_name("real"))
+    assert not world.rebuilt()["a.py"].exact
+
+
+@pytest.mark.parametrize(
     ("command", "name"),
     [
         ("cp missing a.py b.py |& cat", "b.py/a.py"),

@@ -76,7 +76,7 @@ def parse(script: str) -> list[Command]:
     if root.has_error:
         raise UnreadableError
     try:
-        return _Flattener(source).commands_in(root)
+        return _Flattener(source).whole_script(root)
     except RecursionError as error:
         raise UnreadableError from error
 
@@ -100,6 +100,14 @@ class _Flattener:
         self._source = source
         self._commands = [Command()]
         self._end = 0
+        self._awaits_document = False
+
+    def whole_script(self, root: "Node") -> list[Command]:
+        self._take(root)
+        # The grammar takes a carriage return, or an escaped space on its own, for white space.
+        if self._source[self._end :].replace(b"\\\n", b"").strip(b" \t\n"):
+            raise UnreadableError
+        return self._commands
 
     def commands_in(self, node: "Node") -> list[Command]:
         self._end = node.start_byte
@@ -169,6 +177,9 @@ class _Flattener:
             self._take(word)
 
     def _here_document(self, node: "Node") -> None:
+        if self._awaits_document:  # The grammar gives two on one line each other's text.
+            raise UnreadableError
+        self._awaits_document = True
         descriptor, operator, (start, *rest) = self._operator(node)
         self._step_over(start, apart=False)
         command, redirect = self._commands[-1], Redirect(descriptor, "<<", None)
@@ -178,6 +189,7 @@ class _Flattener:
                 command.inner += self._inner(child)
             elif child.type != "heredoc_end":
                 self._take(child)
+        self._awaits_document = False
         # The grammar trims the text and ends it at an indented delimiter, so it is cut here.
         marker = self._text(start)
         delimiter = _value(marker)
