@@ -104,9 +104,7 @@ class _Flattener:
 
     def whole_script(self, root: "Node") -> list[Command]:
         self._take(root)
-        # The grammar takes a carriage return, or an escaped space on its own, for white space.
-        if self._source[self._end :].replace(b"\\\n", b"").strip(b" \t\n"):
-            raise UnreadableError
+        self._space_until(len(self._source))
         return self._commands
 
     def commands_in(self, node: "Node") -> list[Command]:
@@ -141,11 +139,18 @@ class _Flattener:
             else:
                 command.is_opaque = True
 
+    def _space_until(self, end: int) -> bytes:
+        """What the grammar passed over. It takes a carriage return or `\\ ` for white space too."""
+        gap = self._source[self._end : end].replace(b"\\\n", b"")
+        if gap.strip(b" \t\n"):
+            raise UnreadableError
+        return gap
+
     def _step_over(self, node: "Node", *, apart: bool = True) -> None:
         """Check that only white space was passed, and end the command at a newline."""
-        gap = self._source[self._end : node.start_byte].replace(b"\\\n", b"")
+        gap = self._space_until(node.start_byte)
         has_begun = not self._commands[-1].is_empty
-        if gap.strip(b" \t\n") or (apart and has_begun and not gap):
+        if apart and has_begun and not gap:
             raise UnreadableError
         if b"\n" in gap and has_begun:
             self._commands.append(Command())
@@ -165,7 +170,7 @@ class _Flattener:
         descriptor, operator, rest = self._operator(node)
         command, target = self._commands[-1], None
         if rest:
-            if b"\n" in self._source[self._end : rest[0].start_byte].replace(b"\\\n", b""):
+            if b"\n" in self._space_until(rest[0].start_byte):
                 raise UnreadableError
             self._step_over(rest[0], apart=False)
             target = _value(self._text(rest[0]))
