@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.archiving.homes import old_session, packs
+from tests.archiving.homes import age, files_in, old_session, packs
 from tests.finding.transcripts import new_id
 from tests.slimming.sessions import CodexThread
 from tests.support import FIXTURES, write
@@ -68,6 +68,38 @@ def test_a_side_file_that_only_the_second_vault_has_is_restored(cli, home, tmp_p
     assert not output.exists()
     cli.run("archive", "restore", new_id(1), "--apply")
     assert output.read_text() == "The only copy."
+
+
+def test_the_side_files_of_every_vault_are_restored(cli, home, tmp_path):
+    originals = {}
+    for name, texts in (("early", ["First."]), ("late", ["First.", "A reply."])):
+        path = old_session(home, 1, *texts)
+        write(path.with_suffix("") / f"tool-results/{name}.txt", f"Only in the {name} vault.")
+        write(path.with_suffix("") / "tool-results/both.txt", name)
+        write(home / f".claude/file-history/{new_id(1)}/{name}@v1", name)
+        age(home)
+        originals |= files_in(home)
+        cli.run("archive", "run", "--apply", "--vault", tmp_path / name)
+        assert not files_in(home)
+    cli.run("archive", "restore", new_id(1), "--output", tmp_path / "new")
+    assert files_in(tmp_path / "new") == originals
+    cli.run("archive", "restore", new_id(1), "--apply")
+    assert files_in(home) == originals
+
+
+def test_a_rollout_that_moved_between_two_vaults_is_restored_once(cli, home, tmp_path):
+    thread = CodexThread(1).work(1)
+    path = thread.save(home)
+    cli.run("archive", "export", "--apply")
+    moved = write(
+        home / ".codex/archived_sessions" / path.name, thread.work(1).save(home).read_text()
+    )
+    path.unlink()
+    cli.run("archive", "export", "--apply", "--vault", tmp_path / "later")
+    cli.run("archive", "restore", thread.id, "--output", tmp_path / "new")
+    assert list((tmp_path / "new").rglob("rollout-*")) == [
+        tmp_path / "new" / moved.relative_to(home)
+    ]
 
 
 def test_a_second_vault_stands_in_for_one_that_has_lost_its_bytes(cli, home, tmp_path):

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from recover_fast.archiving import access
 from recover_fast.archiving.relisting import Relisting
 from recover_fast.archiving.results import Outcome, Restored, Result, count, totals, why
 from recover_fast.archiving.uniting import United
 from recover_fast.clients.common.places import Places
-from recover_fast.clients.keeping import Keeper
+from recover_fast.clients.keeping import Keeper, keeper_for
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client
 from recover_fast.sessions import changes
@@ -43,7 +43,7 @@ def restore_archived(
     """
     settings = settings or Settings.load()
     vaults = access.known_vaults(settings)
-    united = United(vaults)
+    united = United(vaults, cache(partial(keeper_for, settings=settings, places=Places(settings))))
     records = [record for record in united.currents() if not clients or record.client in clients]
     if sessions is not None:
         where = " or ".join(vault.folder for vault in vaults)

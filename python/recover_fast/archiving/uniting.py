@@ -2,19 +2,22 @@
 
 import contextlib
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
+from recover_fast.archiving.drafting import completed
+from recover_fast.clients.keeping import Keeper
+from recover_fast.model import Client
 from recover_fast.sessions import archived
 from recover_fast.sessions.vault.contents import Holdings, Vault
 from recover_fast.sessions.vault.records import Record
 
 
 class United(Holdings):
-    """A session's current version is that of the vault which has it at its latest."""
+    """A session's current version is its latest, with the files that only other vaults have."""
 
-    def __init__(self, vaults: Sequence[Vault]) -> None:
+    def __init__(self, vaults: Sequence[Vault], keeper_of: Callable[[Client], Keeper]) -> None:
         self._vaults = vaults
         self.history = {}
         self.folders: dict[str, str] = {}
@@ -22,10 +25,12 @@ class United(Holdings):
         for key in dict.fromkeys(key for vault in vaults for key in vault.history):
             rows = {vault.folder: vault.history[key] for vault in vaults if key in vault.history}
             lateness = {folder: _lateness(each[-1]) for folder, each in rows.items()}
-            self.folders[key] = max(lateness, key=lateness.__getitem__)
-            current = rows[self.folders[key]][-1]
+            self.folders[key], *others = sorted(rows, key=lateness.__getitem__, reverse=True)
+            current = latest = rows[self.folders[key]][-1]
+            for folder in others:
+                current = completed(current, rows[folder][-1], keeper_of(current.client))
             merged = heapq.merge(*rows.values(), key=attrgetter("archived_at"))
-            self.history[key] = [*(row for row in merged if row is not current), current]
+            self.history[key] = [*(row for row in merged if row is not latest), current]
 
     def read(self, sha256: str) -> Iterator[bytes]:
         """From a vault that has it sound, or else from one that can say what is wrong."""
