@@ -23,6 +23,7 @@ class Ability(Enum):
     KEEPER = "keeping"
     MENDER = "mender"
     PROGRAM = "resuming"
+    RELINKER = "relinking"
     REMNANT_FINDER = "remains"
     TARGET = "writer"
     REWRITER = "rewriting"

@@ -60,6 +60,8 @@ class Adapter(ABC):
     """Other places in the home that people move to another disk, leaving a link."""
     has_prompt_history = False
     """It has something worth archiving even when no session is left."""
+    is_placed_by_cwds = False
+    """Only its transcripts' `cwds` tie a session to a project: no repository, and no other file."""
     summaries_omit_last_turn = False
     """It goes on sending its latest turns after a summary, and its reader cannot say how many."""
 

@@ -8,9 +8,10 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from recover_fast.clients.abilities import Ability, clients_with
 from recover_fast.clients.resuming import folder_of
 from recover_fast.continuity.matching import Match, Matcher, Standing, existing_folder
-from recover_fast.model import Client, EventKind, Kind, Session
+from recover_fast.model import EventKind, Kind, Session
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.library import every_session
 from recover_fast.sessions.projects.identity import identify
@@ -102,10 +103,11 @@ def _orphans(
         if session.kind is Kind.MAIN and (folder := folder_of(session, settings)):
             by_folder.setdefault(folder, []).append(session)
 
+    movable = clients_with(Ability.RELINKER)
+
     def is_followed(session: Session, folder: str) -> bool:
         now = matcher.history.now(folder, key_of(session), session.started_at)
-        is_movable = session.client in (Client.CLAUDE_CODE, Client.CODEX)
-        return now != folder and (below(now, matcher.root) is None or not is_movable)
+        return now != folder and (below(now, matcher.root) is None or session.client not in movable)
 
     gone = {
         folder: [session for session in group if not is_followed(session, folder)]

@@ -8,11 +8,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from recover_fast.clients.abilities import Ability, clients_with
 from recover_fast.clients.resuming import programs
 from recover_fast.continuity.matching import Match, Matcher, Standing
 from recover_fast.continuity.nearby import Nearby, nearby
 from recover_fast.continuity.targets import Placing, target_in
-from recover_fast.model import Client
 from recover_fast.sessions.library import short_ids_among
 from recover_fast.sessions.projects import registry
 from recover_fast.sessions.projects.identity import State
@@ -110,7 +110,8 @@ def project_status(
         fallback = len(linked) - preserved - placings[Placing.ROOT]
         moved = ProjectMove(before.root, matcher.root, len(linked), preserved, fallback)
     former = matcher.history.former_paths(matcher.root)
-    filed = {row.cwd for row in linked if row.cwd and row.client in ("claude-code", "codex")}
+    movable = clients_with(Ability.RELINKER)
+    filed = {row.cwd for row in linked if row.cwd and row.client in movable}
     filed = {cwd for cwd in filed if below(cwd, matcher.root) is None}
     return ProjectStatus(
         matcher.identity.state if not matcher.history.copy_of else State.UNINITIALIZED,
@@ -212,8 +213,7 @@ def _rows(
 
 
 def _providers(near: Nearby, linked: list[ProjectSession]) -> dict[str, Availability]:
-    present = {session.client for session in near.sessions}
-    present.update([Client.CLAUDE_CODE] if near.passed_over else [])
+    present = {session.client for session in near.sessions}.union(near.passed_over)
     found: dict[str, Availability] = {row.client: Availability.ERROR for row in linked}
     for client in sorted(present):
         is_installed = client in programs() and shutil.which(programs()[client].name)

@@ -8,10 +8,7 @@ from functools import cache, partial
 
 from msgspec import Struct
 
-from recover_fast.clients import ADAPTERS
-from recover_fast.clients.claude_code import relinking as claude_code
-from recover_fast.clients.codex import relinking as codex
-from recover_fast.clients.relinking import Relocation, Translate
+from recover_fast.clients.relinking import Relocation, Task, Translate, relinkers_for
 from recover_fast.clients.resuming import folder_of
 from recover_fast.continuity.matching import existing_folder
 from recover_fast.continuity.nearby import Nearby, nearby
@@ -22,7 +19,6 @@ from recover_fast.sessions.projects import registry
 from recover_fast.sessions.projects.history import History
 from recover_fast.sessions.projects.identity import identify
 from recover_fast.sessions.projects.registry import Relinked, ThreadKey, key_of
-from recover_fast.system.editing import require_whole
 from recover_fast.system.files import StrPath
 from recover_fast.system.folders import Move, absolute, below, folder_key, is_windows_path
 from recover_fast.system.journal import Plan
@@ -72,8 +68,7 @@ def relink(
     """
     settings = settings or Settings.load()
     changes.settle(settings)
-    job = _Job(_moves(os.fspath(old), existing_folder(new)), settings)
-    return job.run(apply=apply)
+    return _Job(_moves(os.fspath(old), existing_folder(new)), settings, apply=apply).run()
 
 
 def _moves(typed: str, new: str) -> list[Move]:
@@ -93,32 +88,37 @@ def _moves(typed: str, new: str) -> list[Move]:
 
 
 class _Job:
-    def __init__(self, moves: list[Move], settings: Settings) -> None:
+    def __init__(self, moves: list[Move], settings: Settings, *, apply: bool) -> None:
         self._moves, self._new, self._settings = moves, moves[0].new, settings
+        self._apply = apply
         self._history = History(self._new)
         self._moved: Translate = cache(self._translate)
         self._is_there = cache(os.path.isdir)
         self._created = cache(creation_time)
         self._usage = changes.Usage()
         self._plan = Plan("relink")
-        self._notes: list[str] = []
         self._effects: dict[ThreadKey, Effect] = {}
+        self._relinkers = relinkers_for(
+            Task(self._plan, moves[0].old, self._new, self._moved, self._usage, settings, not apply)
+        )
 
-    def run(self, *, apply: bool) -> Relinking:
+    def run(self) -> Relinking:
         near = nearby(self._is_near, self._settings)
         found = self._under_old(near.sessions)
         self._leave_other_projects(found)
         ours = [r for r in found if not r.obstacle]
-        self._plan_claude_code(ours, near)
-        rewrites = self._plan_codex(ours, near.sessions, thorough=apply)
+        for client in self._relinkers:
+            self._plan_for(client, ours, near)
+        notes = [note for relinker in self._relinkers.values() for note in relinker.notes]
         rows = [self._row(r) for r in found if r.session.kind is Kind.MAIN]
         needs_record = any(self._is_unfollowed(r) for r in ours)
         old = self._moves[0].old
         if ours and self._is_there(old) and not os.path.samefile(old, self._new):
-            self._notes.append(f"{old} still exists, and its pickers will not list these any more.")
-        has_changes = bool(self._plan) or rewrites or needs_record
-        result = Relinking(old, self._new, rows, self._notes, has_changes)
-        if apply and has_changes:
+            notes.append(f"{old} still exists, and its pickers will not list these any more.")
+        is_partial = any(relinker.has_omitted_steps for relinker in self._relinkers.values())
+        has_changes = bool(self._plan) or is_partial or needs_record
+        result = Relinking(old, self._new, rows, notes, has_changes)
+        if self._apply and has_changes:
             if needs_record or not ours:
                 self._plan_record(found)
             self._plan.summary = f"{old} to {self._new}"
@@ -139,9 +139,8 @@ class _Job:
                 continue
             if not (folder := folder_of(session, self._settings)):
                 continue
-            if session.client is Client.CODEX and below(folder, self._new) is not None:
-                # One turn in the new folder does not move a thread whose header names the old.
-                folder = session.cwd if session.cwd and self._moved(session.cwd) else folder
+            if relinker := self._relinkers.get(session.client):
+                folder = relinker.starting_point(session, folder)
             now = self._history.now(folder, key_of(session), session.started_at)
             if new := self._moved(now):
                 found.append(Relocation(session, folder, new))
@@ -199,63 +198,14 @@ class _Job:
         prefixes = tuple(map(folder_key, folders))
         return {key_of(r.session) for r in homeless if folder_key(r.old).startswith(prefixes)}
 
-    def _folders_of(self, client: Client) -> tuple[str, ...]:
-        roots = ADAPTERS[client].roots(self._settings.home)
-        return tuple(os.path.join(os.path.realpath(root), "") for root in roots)
-
-    def _native(self, ours: list[Relocation], client: Client) -> list[Relocation]:
-        """Those in the client's own folders. A backup among the config's paths is only read."""
-        folders = self._folders_of(client)
-        chosen = [r for r in ours if r.session.client is client]
-        chosen = [r for r in chosen if r.session.path.startswith(folders)]
+    def _plan_for(self, client: Client, ours: list[Relocation], near: Nearby) -> None:
+        relinker = self._relinkers[client]
+        chosen = [r for r in ours if r.session.client is client and relinker.can_move(r.session)]
         for r in chosen:
             r.obstacle = self._usage.of_session(r.session)
             self._effects[key_of(r.session)] = Effect.LISTED
-        return chosen
-
-    def _plan_claude_code(self, ours: list[Relocation], near: Nearby) -> None:
-        client = Client.CLAUDE_CODE
-        projects = os.path.realpath(ADAPTERS[client].roots(self._settings.home)[0])
-        mains = [r for r in ours if r.session.kind is Kind.MAIN]
-        mains = [r for r in mains if os.path.dirname(os.path.dirname(r.session.path)) == projects]
-        relinker = claude_code.Relinker(self._plan, projects, self._usage.of_file, self._settings)
-        files = [t for s in near.sessions if s.client is client for t in s.transcripts]
-        files += near.passed_over
-        relinker.relink(self._native(mains, client), files, self._moves[0].old, self._arrived)
-        self._notes += relinker.notes
-
-    def _arrived(self, folder: str) -> str | None:
-        new = self._moved(folder)
-        return new if new and self._is_there(new) else None
-
-    def _plan_codex(
-        self, ours: list[Relocation], everything: list[Session], *, thorough: bool
-    ) -> bool:
-        """Returns whether there are rollouts to rewrite."""
-        chosen = self._native(ours, Client.CODEX)
-        for r in chosen:
-            try:
-                for transcript in r.session.transcripts:
-                    require_whole(transcript.path, transcript.reading)
-            except RecoverFastError:
-                r.obstacle = "cannot be read whole; `recover-fast check` says why"
-        threads = [session for session in everything if session.client is Client.CODEX]
-        _hold_back_bases(chosen, threads, self._usage)
-        ready = [r for r in chosen if not r.obstacle]
-        home = os.path.dirname(ADAPTERS[Client.CODEX].roots(self._settings.home)[0])
-        folders = self._folders_of(Client.CODEX)
-        if not (threads := [thread for thread in threads if thread.path.startswith(folders)]):
-            return False
-        # A thread that an earlier relink had to skip still names the folder before the old one.
-        skipped = {r.old: r.new for r in ready}
-        relinker = codex.Relinker(
-            self._plan, home, lambda path: skipped.get(path) or self._moved(path), self._settings
-        )
-        if others := relinker.update_index(ready, threads):
-            self._notes.append(f"Codex's index learns where {others:,} more of its files now are.")
-        if thorough:
-            relinker.rewrite(ready)
-        return bool(ready)
+        sessions = [session for session in near.sessions if session.client is client]
+        relinker.relink(chosen, sessions, near.passed_over.get(client, ()))
 
     def _is_unfollowed(self, r: Relocation) -> bool:
         return self._history.now(r.old, key_of(r.session), r.session.started_at) != r.new
@@ -280,19 +230,3 @@ class _Job:
         old = tuple(move.old for move in self._moves)
         record = Relinked(registry.SCHEMA_VERSION, old, self._new, datetime.now(UTC), left)
         self._plan.create(registry.relink_path(record), partial(list, [registry.encoded(record)]))
-
-
-def _hold_back_bases(
-    chosen: list[Relocation], threads: list[Session], usage: changes.Usage
-) -> None:
-    """Rewriting a rollout rewrites its forks' offsets, so it waits while a fork is in use."""
-    by_id = {r.session.id: r for r in chosen}
-    parents = {thread.id: thread.forked_from for thread in threads if thread.forked_from}
-    for thread in threads:
-        bases: list[str] = []
-        while (base := parents.get(bases[-1] if bases else thread.id)) and base not in bases:
-            bases.append(base)
-        waiting = [by_id[base] for base in bases if base in by_id]
-        if waiting and (reason := usage.of_session(thread)):
-            for r in waiting:
-                r.obstacle = r.obstacle or f"has a fork that {reason}"

@@ -93,6 +93,7 @@ class ClaudeCode(PlainLogAdapter[_ListedFacts]):
     facts = _ListedFacts
     checked_facts = ClaudeFacts
     has_prompt_history = True
+    is_placed_by_cwds = True
 
     def roots(self, home: Home) -> list[str]:
         return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "projects")]

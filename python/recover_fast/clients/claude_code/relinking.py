@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from recover_fast.clients.base import Adapter
 from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.listing import fitting_folders
 from recover_fast.clients.claude_code.places import (
@@ -12,11 +13,10 @@ from recover_fast.clients.claude_code.places import (
     registered_projects,
     registry_path,
 )
-from recover_fast.clients.relinking import InUse, Relocation, Translate
+from recover_fast.clients.relinking import Relinker, Relocation, Task
 from recover_fast.model import Kind, Session, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import names_in, read_regular, walk
-from recover_fast.system.journal import Plan
 from recover_fast.system.limits import MIB
 from recover_fast.system.native import scan_files
 from recover_fast.system.settings import Settings
@@ -37,23 +37,25 @@ def listed_folder(session: Session, settings: Settings) -> str | None:
     return facts.relocated_cwd or session.cwd
 
 
-class Relinker:
-    """Adds the steps for one `projects` folder to a plan."""
-
-    def __init__(self, plan: Plan, projects: str, in_use: InUse, settings: Settings) -> None:
-        self.notes: list[str] = []
-        self._plan, self._projects, self._in_use, self._settings = plan, projects, in_use, settings
+class ClaudeRelinker(Relinker):
+    def __init__(self, adapter: Adapter, task: Task) -> None:
+        super().__init__(adapter, task)
+        self._plan, self._projects = task.plan, os.path.realpath(self.roots[0])
         self._leaving: set[str] = set()
         self._claimed: set[str] = set()
+
+    def can_move(self, session: Session) -> bool:
+        """Subagents go along with their main session."""
+        is_listed = os.path.dirname(os.path.dirname(session.path)) == self._projects
+        return is_listed and session.kind is Kind.MAIN
 
     def relink(
         self,
         relocations: Sequence[Relocation],
-        everything: Sequence[Transcript],
-        old: str,
-        moved: Translate,
+        sessions: Sequence[Session],
+        passed_over: Sequence[Transcript],
     ) -> None:
-        """`everything` is all of this client's transcripts, those of subagents too."""
+        everything = [*(t for session in sessions for t in session.transcripts), *passed_over]
         wanted = {r.session.id for r in relocations}
         flat_subagents: dict[tuple[str, str | None], list[str]] = {}
         for t in everything:
@@ -65,11 +67,11 @@ class Relinker:
             r.obstacle = r.obstacle or self._move_session(r, beside)
 
         # A project whose sessions the clean-up took still has its memory.
-        known = [old, *self._registered()]
-        targets = {self._folder(path): {new} for path in known if (new := moved(path))}
+        known = [self.task.old, *self._registered()]
+        targets = {self._folder(path): {new} for path in known if (new := self._arrived(path))}
         for r in relocations:
             targets.setdefault(os.path.dirname(r.session.path), set()).add(r.new)
-        shared = {self._folder(path) for path in known if not moved(path) and os.path.isdir(path)}
+        shared = {self._folder(p) for p in known if not self._arrived(p) and os.path.isdir(p)}
         waiting = {os.path.dirname(r.session.path) for r in relocations if r.obstacle}
         relocated = {r.session.path for r in relocations}
         sources = tuple(targets)
@@ -87,12 +89,16 @@ class Relinker:
             if is_spent and source not in waiting:
                 self._move_rest(source, others[0])
 
+    def _arrived(self, folder: str) -> str | None:
+        new = self.task.moved(folder)
+        return new if new and os.path.isdir(new) else None
+
     def _folder(self, cwd: str) -> str:
         return os.path.join(self._projects, project_folder_name(cwd))
 
     def _registered(self) -> list[str]:
         with contextlib.suppress(OSError, ValueError):
-            return registered_projects(registry_path(self._settings.home), _DOCUMENT_BYTES)
+            return registered_projects(registry_path(self.task.settings.home), _DOCUMENT_BYTES)
         return []
 
     def _move_session(self, relocation: Relocation, subagents: list[str]) -> str | None:
@@ -170,7 +176,7 @@ class Relinker:
 
     def _used(self, entries: Iterable[str]) -> str | None:
         files = (path for e in entries for path in (walk(e, []) if os.path.isdir(e) else [e]))
-        return next(filter(None, map(self._in_use, files)), None)
+        return next(filter(None, map(self.task.in_use.of_file, files)), None)
 
     def _is_free(self, folder: str, entry: str) -> bool:
         target = os.path.join(folder, os.path.basename(entry))
@@ -180,3 +186,6 @@ class Relinker:
         self._leaving.add(path)
         self._claimed.add(target)
         self._plan.move(path, target)
+
+
+RELINKER = ClaudeRelinker

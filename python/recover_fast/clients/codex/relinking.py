@@ -16,12 +16,12 @@ from msgspec import Raw, Struct, structs
 from recover_fast.clients.codex import HEADER, CodexFacts
 from recover_fast.clients.codex.forks import Forks
 from recover_fast.clients.codex.index import DEFAULT_PROVIDER, Index, Thread, indexed_path
-from recover_fast.clients.relinking import Relocation, Translate
+from recover_fast.clients.relinking import InUse, Relinker, Relocation, Translate
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Kind, Session, Transcript
 from recover_fast.system.editing import Edited, fields_of, require_whole, with_fields
 from recover_fast.system.files import open_regular
-from recover_fast.system.folders import parts_of
+from recover_fast.system.folders import below, parts_of
 from recover_fast.system.folds import Facts, first
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import repair_json, scan_files
@@ -62,7 +62,63 @@ class _Damaged(Struct, frozen=True):
                 yield _with_moved_folders(self.moved, number, record) + b"\n"
 
 
-class Relinker:
+class CodexRelinker(Relinker):
+    def starting_point(self, session: Session, filed_under: str) -> str:
+        """One turn in the new folder does not move a thread whose header names the old."""
+        has_been_there = below(filed_under, self.task.new) is not None
+        header = session.cwd
+        return header if has_been_there and header and self.task.moved(header) else filed_under
+
+    def relink(
+        self,
+        relocations: Sequence[Relocation],
+        sessions: Sequence[Session],
+        passed_over: Sequence[Transcript],
+    ) -> None:
+        task = self.task
+        if not (threads := list(filter(self.can_move, sessions))):
+            return
+        _hold_back_unreadable(relocations)
+        _hold_back_bases(relocations, sessions, task.in_use)
+        ready = [r for r in relocations if not r.obstacle]
+        # A thread that an earlier relink had to skip still names the folder before the old one.
+        skipped = {r.old: r.new for r in ready}
+        folder = os.path.dirname(self.roots[0])
+        home = _Home(task.plan, folder, lambda p: skipped.get(p) or task.moved(p), task.settings)
+        if others := home.update_index(ready, threads):
+            self.notes.append(f"Codex's index learns where {others:,} more of its files now are.")
+        if task.is_preview:
+            self.has_omitted_steps = bool(ready)
+        else:
+            home.rewrite(ready)
+
+
+def _hold_back_unreadable(relocations: Sequence[Relocation]) -> None:
+    for r in relocations:
+        try:
+            for transcript in r.session.transcripts:
+                require_whole(transcript.path, transcript.reading)
+        except RecoverFastError:
+            r.obstacle = "cannot be read whole; `recover-fast check` says why"
+
+
+def _hold_back_bases(
+    relocations: Sequence[Relocation], threads: Sequence[Session], in_use: InUse
+) -> None:
+    """Rewriting a rollout rewrites its forks' offsets, so it waits while a fork is in use."""
+    by_id = {r.session.id: r for r in relocations}
+    parents = {thread.id: thread.forked_from for thread in threads if thread.forked_from}
+    for thread in threads:
+        bases: list[str] = []
+        while (base := parents.get(bases[-1] if bases else thread.id)) and base not in bases:
+            bases.append(base)
+        waiting = [by_id[base] for base in bases if base in by_id]
+        if waiting and (reason := in_use.of_session(thread)):
+            for r in waiting:
+                r.obstacle = r.obstacle or f"has a fork that {reason}"
+
+
+class _Home:
     """Adds the steps for one Codex home to a plan."""
 
     def __init__(self, plan: Plan, home: str, moved: Translate, settings: Settings) -> None:
@@ -178,3 +234,6 @@ def _moved_fields(moved: Translate, json: Raw) -> Raw | None:
         if is_nested and (nested := _moved_fields(moved, raw)):
             changes[name] = nested
     return Raw(with_fields(json, **changes)) if changes else None
+
+
+RELINKER = CodexRelinker
