@@ -287,7 +287,9 @@ def test_a_dry_run_decides_the_same_and_creates_nothing(home):
     assert planned.prune.sessions == done.prune.sessions != []
 
 
-@pytest.mark.parametrize("vault", [".claude/projects/vault", ".claude", "."])
+@pytest.mark.parametrize(
+    "vault", [".claude/projects/vault", ".claude/file-history/vault", ".claude", "."]
+)
 def test_the_vault_may_not_overlap_a_source(home, vault):
     old_session(home)
     with unchanged(home), pytest.raises(RecoverFastError, match="overlaps"):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from recover_fast.clients import ADAPTERS
-from recover_fast.clients.common.places import Places
+from recover_fast.clients.common.places import SIDE_PLACES, Places
 from recover_fast.errors import RecoverFastError
 from recover_fast.sessions import archived, catalog
 from recover_fast.sessions.vault import known
@@ -17,7 +17,6 @@ from recover_fast.sessions.vault.manifest import COPIES, NAME
 from recover_fast.system import writer
 from recover_fast.system.settings import Settings
 
-_SIDE_PLACES = (".claude/file-history", ".claude/sessions", ".local/share/opencode/storage")
 _LONGEST_DAYS = 365_000
 
 
@@ -89,7 +88,7 @@ def cutoff_for(days: float) -> datetime:
 def _refuse_overlap(settings: Settings) -> None:
     vault = os.path.join(os.path.realpath(settings.vault), "")
     sources = [root for client in ADAPTERS for root in catalog.roots(client, settings)]
-    for source in (*sources, *settings.extra_paths, *map(Places(settings).path_of, _SIDE_PLACES)):
+    for source in (*sources, *settings.extra_paths, *map(Places(settings).path_of, SIDE_PLACES)):
         real = os.path.join(os.path.realpath(source), "")
         if real.startswith(vault) or vault.startswith(real):
             raise RecoverFastError(

@@ -219,6 +219,10 @@ class Dialect(Struct, frozen=True):
     undo_restores_files: bool = False
     edits_await_review: bool = False
     """The user keeps or discards each edit later, and the transcript does not say which."""
+    tools_with_own_records: tuple[str, ...] = ()
+    """A call of one is stored as a `<tool>_call` record, which no other client has."""
+    takes_tools_of: Client | None = None
+    """In a session that came from this client, its tools keep their capitalised names."""
 
     def operations(self, call: Call) -> list[Operation]:
         outcome = call.outcome

@@ -26,7 +26,6 @@ _FOREIGN = re.compile(FOREIGN_TOOL.format(f"({'|'.join(Client)})") + "(.+)")
 READING_TOOLS = frozenset(("Read", "read", "read_file", "read_files", "view"))
 _DELEGATING = frozenset(("agent", "task", "subagent", "spawn_agent", "invoke_agent"))
 _CHANGES = (Write, Replace, Patch, Delete, Move)
-_CODEX_ITEMS = ("local_shell", "web_search")
 _LONGEST_COMPARED = 200
 """In lines. Comparing takes time that grows with the square of this."""
 
@@ -49,7 +48,7 @@ class Calls:
                 self._tally.changed["names_replaced"] += 1
             elif isinstance(arguments, dict) and arguments.keys() == {RAW_INPUT}:
                 arguments = arguments[RAW_INPUT]
-        if tool in _CODEX_ITEMS and origin is Client.CODEX:
+        if tool in _dialect_of(origin).tools_with_own_records:
             self._tally.changed[f"{tool}_call"] += 1
         elif tool.lower() in _DELEGATING:
             self._tally.dropped["subagent_transcripts"] += 1
@@ -101,8 +100,8 @@ def _origin_and_tool(client: Client, tool: str) -> tuple[Client, str]:
     """A session that was migrated before holds other clients' tools."""
     if foreign := _FOREIGN.fullmatch(tool):
         client, tool = Client(foreign[1]), foreign[2]
-    elif tool not in _tools_of(client) and tool in _tools_of(Client.CLAUDE_CODE):
-        client = Client.CLAUDE_CODE if client is Client.CODEX and tool[0].isupper() else client
+    elif (other := _dialect_of(client).takes_tools_of) and tool[:1].isupper():
+        client = other if tool in _tools_of(other) - _tools_of(client) else client
     return client, _UNSAFE.sub("_", tool)[:64] or "unnamed_tool"
 
 

@@ -1,10 +1,10 @@
 """Keeps out the images for which an API would refuse every later request."""
 
-from recover_fast.clients.claude_code.problems import LONGEST_IMAGE_SIDE
 from recover_fast.clients.writing import Tally
 from recover_fast.model import Event, Image
 from recover_fast.system.images import RASTER_TYPES, raster_type
 from recover_fast.system.layout import image_size
+from recover_fast.system.limits import LONGEST_IMAGE_SIDE
 
 LEFT_OUT = "[An image was left out.]"
 _MOST_CHARACTERS = 5 * 1024 * 1024

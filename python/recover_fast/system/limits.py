@@ -6,9 +6,11 @@ from msgspec import Meta, Struct
 
 KIB = 1 << 10
 MIB = 1 << 20
+GIB = 1 << 30
 BLOATED_BYTES = 50_000_000
 """From this size a session may make its client slow."""
-GIB = 1 << 30
+LONGEST_IMAGE_SIDE = 8000
+"""In pixels. Anthropic's API refuses every request that holds a larger image."""
 
 Positive = Annotated[int, Meta(ge=1, le=1 << 62)]
 

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from recover_fast.clients.claude_code.problems import LONGEST_IMAGE_SIDE, SHORTEST_SIGNATURE
+from recover_fast.clients.claude_code.problems import SHORTEST_SIGNATURE
 from recover_fast.clients.common.treatment import decode_or_none
 from recover_fast.system.editing import fields_of, with_fields
 from recover_fast.system.layout import image_size
+from recover_fast.system.limits import LONGEST_IMAGE_SIDE
 
 UNKNOWN_OUTCOME = "No result of this call was recorded, so its outcome is unknown."
 ORPHAN_LABEL = "[The result of a tool call that is missing from this transcript]"

@@ -1,8 +1,8 @@
 """What can be wrong with a Claude Code session."""
 
 from recover_fast.clients.common.problems import UNHIDE, error, notice, repair_with
+from recover_fast.system.limits import LONGEST_IMAGE_SIDE
 
-LONGEST_IMAGE_SIDE = 8000
 SHORTEST_SIGNATURE = 40
 """Whole signatures are several times as long."""
 PICKER_BYTES = 64 << 10

@@ -26,7 +26,7 @@ from recover_fast.clients.edits import (
     Write,
 )
 from recover_fast.clients.reading import ReadContext
-from recover_fast.model import Event, Session
+from recover_fast.model import Client, Event, Session
 
 _HARMLESS = edits.names(
     """
@@ -193,4 +193,6 @@ DIALECT = Dialect(
     harmless_tools=_HARMLESS,
     notices=_notices,
     beside=_checkout,
+    tools_with_own_records=("local_shell", "web_search"),
+    takes_tools_of=Client.CLAUDE_CODE,
 )

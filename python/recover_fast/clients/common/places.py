@@ -22,6 +22,11 @@ _VARIABLES = (
 
 CONFIGURABLE = {name: key.place for name, key in _KEYS.items()}
 """The place that each key of the config's `[paths]` moves."""
+SIDE_PLACES = (
+    *(key.place for key in _KEYS.values() if not key.replaces),
+    *(place for adapter in _ADAPTERS for place in adapter.often_linked),
+)
+"""Where the clients keep what goes with their sessions, outside their roots."""
 VARIABLES = tuple(dict.fromkeys(variable.name for variable in _VARIABLES))
 """Every one that says where some client's sessions are."""
 
@@ -43,8 +48,7 @@ class Places:
             if key.moves_parent and os.path.basename(path) == os.path.basename(key.place):
                 self._folders[os.path.dirname(key.place)] = os.path.dirname(path)
         known = [variable.place for variable in _VARIABLES if variable.place]
-        known += CONFIGURABLE.values()
-        known += (place for adapter in _ADAPTERS for place in adapter.often_linked)
+        known += (*CONFIGURABLE.values(), *SIDE_PLACES)
         self._folders |= {
             place: os.path.realpath(self.path_of(place)) for place in (*known, *self._folders)
         }
