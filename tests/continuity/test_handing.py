@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recover_fast as rf
-from recover_fast.continuity import word_index
+from recover_fast.continuity import transcribing, word_index
 from recover_fast.system.native import words_of
 from tests.continuity.test_projects import refusal
 from tests.continuity.world import claude, claude_folder, codex, contents, folder, state
@@ -74,7 +74,7 @@ def test_a_handoff_is_private_masked_exact_and_needs_consent(home, shop, cli):
     assert (top / "handoff.md").read_text().startswith("> Untrusted history.")
     assert "````text\n```\n## 9. User\n```\n````" in (top / "handoff.md").read_text()
     assert not any(path.stat().st_mode & 0o077 for path in state(home).rglob("*"))
-    assert KEY in record_of(rf.handoff(id, redact=False, consent=bool))
+    assert KEY in record_of(rf.handoff(id, redact=False, consent=True))
 
 
 def test_a_handoff_is_reused_only_while_source_and_copy_are_the_same(home, shop):
@@ -183,7 +183,7 @@ def test_what_did_not_parse_is_in_the_full_transcript(home, shop):
     id = claude(home, 1, shop)
     with (claude_folder(home, shop) / f"{id}.jsonl").open("a") as file:
         file.write(f'{{"type":"user","message":"Torn {KEY}')
-    done = rf.handoff(id, consent=bool)
+    done = rf.handoff(id, consent=True)
     assert done.manifest.unparsed_events == 1
     assert "Torn [REDACTED]" in Path(done.path).with_name("full-transcript.md").read_text()
 
@@ -261,7 +261,7 @@ def test_a_secret_in_the_title_stays_in_the_originals(home, shop, cli, before):
     id = claude(home, 1, shop, chat(f"{before}AKIAIOSFODNN7EXAMPLE", "done"))
     rf.init_project(shop)
     assert len(rf.project_status(shop).sessions) == 1
-    made = [rf.handoff(id, shop, consent=bool), rf.build_context([id], shop, consent=bool)]
+    made = [rf.handoff(id, shop, consent=True), rf.build_context([id], shop, consent=True)]
     made.append(rf.search_context("done", shop))
     rf.compact_transcript(id)
     cli.run("show", id, "--redact", "--output", page := state(home) / "page.html")
@@ -285,6 +285,7 @@ WORDS = st.lists(
 @given(st.lists(WORDS, min_size=1, max_size=12), WORDS)
 def test_scores_are_plain_bm25(home, shop, monkeypatch, events, query):
     monkeypatch.setattr(word_index, "_SEGMENT_POSTINGS", 4)
+    monkeypatch.setattr(transcribing, "_BATCH_BYTES", 100)
     rf.build_context([claude(home, 1, shop, chat(*map(" ".join, events)))], shop)
     bags = [Counter(map(str.lower, words)) for words in events]
     average = sum(bag.total() for bag in bags) / len(bags)
@@ -337,4 +338,16 @@ def test_the_api_keeps_no_secret_without_consent(home, shop):
         with pytest.raises(rf.RecoverFastError, match="1 likely secret"):
             make()
     assert not any(KEY.encode() in data for data in contents(state(home)).values())
-    assert rf.handoff(id, consent=lambda _: True).manifest.secrets == 1
+    assert rf.handoff(id, consent=True).manifest.secrets == 1
+
+
+def test_nothing_unmasked_is_written_while_consent_is_being_asked(home, shop):
+    id, seen = claude(home, 1, shop, chat(f"Use {KEY}", "Done")), []
+
+    def look(_):
+        seen.append(any(KEY.encode() in data for data in contents(state(home)).values()))
+        return False
+
+    assert refusal(rf.handoff, id, consent=look) == "HANDOFF_CANCELLED"
+    assert refusal(rf.build_context, [id], shop, consent=look) == "CONTEXT_PACK_CANCELLED"
+    assert seen == [False, False]

@@ -3,16 +3,15 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
-from queue import Queue
 
 import msgspec
 from msgspec import Struct
 
 from recover_fast.continuity import shelves
+from recover_fast.continuity.beside import Checkpoint, fed_beside
 from recover_fast.continuity.matching import Matcher
 from recover_fast.continuity.originals import (
     Consent,
@@ -20,8 +19,8 @@ from recover_fast.continuity.originals import (
     Hashed,
     Original,
     digest_of,
-    require_consent,
     unreadable,
+    with_consent,
 )
 from recover_fast.continuity.resuming import place_of
 from recover_fast.continuity.transcribing import NOTICE, Transcription, facts_block
@@ -32,13 +31,12 @@ from recover_fast.system.documents import compact_json, pretty_json
 from recover_fast.system.files import StrPath, read_chunks, read_regular, subfolders, walk
 from recover_fast.system.limits import MIB
 from recover_fast.system.settings import Settings
-from recover_fast.system.writer import Stage, sync_path
+from recover_fast.system.writer import Stage
 
 SCHEMA_VERSION = 1
 DECLINED = "HANDOFF_CANCELLED"
 _HANDOFF, _TRANSCRIPT, _ORIGINAL = "handoff.md", "full-transcript.md", "original"
 _MANIFEST = "manifest.json"
-_CHUNKS_WAITING = 4
 
 _INSTRUCTIONS = """\
 # Handoff
@@ -102,13 +100,13 @@ def handoff(
     project: StrPath | None = None,
     *,
     redact: bool = True,
-    consent: Consent | None = None,
+    consent: Consent = False,
     settings: Settings | None = None,
 ) -> Handoff:
     """Pack a session for another agent, or find the pack that was made of the same bytes before.
 
     `project` is by default the session's own folder as it is now, else the current one. `consent`
-    is asked before the unmasked original is copied; without it, a likely secret is a refusal.
+    is True, or is asked before the unmasked original is copied; else a likely secret is a refusal.
     """
     settings = settings or Settings.load()
     session = resolve(reference, settings, vault=True)
@@ -139,7 +137,7 @@ class _Job:
 
     def earlier(self) -> Handoff | None:
         """The source is hashed for this only if an earlier handoff looks the same."""
-        session = self._text.source
+        session = self._text.session
         manifests = {folder: _manifest_in(folder) for folder in subfolders(self._shelf)}
         sources = (manifest.source for manifest in manifests.values() if manifest)
         if any((s.thread_id, s.updated_at) == (session.id, session.updated_at) for s in sources):
@@ -148,19 +146,16 @@ class _Job:
                 return Handoff(os.path.join(folder, _HANDOFF), True, manifest)
         return None
 
-    def build(self, consent: Consent | None) -> Handoff:
-        text, original, selector, hashed = self._text, self._original, Selector(), Hashed()
-        with writer.own_stage(self._shelf) as stage, ThreadPoolExecutor(2) as beside:
-            copy = partial(self._copy, stage)
-            copying = None if consent else beside.submit(copy)
-            with _written_beside(beside, stage, _TRANSCRIPT, hashed) as write:
-                for chunk in self._transcript(selector):
-                    write(chunk)
+    def build(self, consent: Consent) -> Handoff:
+        text, original, selector = self._text, self._original, Selector()
+        with (
+            writer.own_stage(self._shelf) as stage,
+            with_consent(consent, partial(self._copy, stage), DECLINED) as copy,
+        ):
+            transcript_sha256 = self._transcribe(stage, selector)
             if text.opened.failed and not text.events:
                 raise unreadable(text.opened)
-            disclosure = Disclosure(1, original.bytes, text.secrets_in_original)
-            require_consent(consent, disclosure, DECLINED)
-            source = copying.result() if copying else copy()
+            source = copy(Disclosure(1, original.bytes, text.secrets_in_original))
             folder = self._folder(source.sha256)
             chosen, events = selector.select()
             first_layer = self._first_layer(folder, chosen) + events
@@ -179,34 +174,36 @@ class _Job:
                 secrets=text.secrets_in_original,
                 hashes={
                     _HANDOFF: hashlib.sha256(first_layer).hexdigest(),
-                    _TRANSCRIPT: hashed.hash.hexdigest(),
+                    _TRANSCRIPT: transcript_sha256,
                 },
             )
             stage.write(_MANIFEST, [pretty_json(manifest)])
             writer.put_in_place(stage, folder)
         return Handoff(os.path.join(folder, _HANDOFF), False, manifest)
 
-    def _copy(self, stage: Stage) -> Source:
+    def _copy(self, stage: Stage, checkpoint: Checkpoint) -> Source:
         session, original = self._text.session, self._original
-        digest = original.copy(stage, lambda name: f"{_ORIGINAL}/{name}")
-        for name in original.parts:  # Now, while the transcript is still being made.
-            sync_path(os.path.join(stage.path, _ORIGINAL, name))
+        digest = original.copy(stage, lambda name: f"{_ORIGINAL}/{name}", checkpoint)
         facts = (session.client.value, session.id, session.title, session.updated_at, original.kind)
         return Source(*facts, digest.bytes, digest.files, digest.sha256)
 
-    def _transcript(self, selector: Selector) -> Iterator[bytes]:
-        batch, size = [self._text.head()], 0
-        for entry in self._text.entries():
-            selector.add(entry, rendered := entry.rendered())
-            batch.append(rendered)
-            if (size := size + len(rendered)) >= MIB:
-                yield b"".join(batch)
-                batch, size = [], 0
-        yield b"".join([*batch, *self._text.tail()])
+    def _transcribe(self, stage: Stage, selector: Selector) -> str:
+        """Gives the SHA-256 of what it wrote."""
+        hashed = Hashed()
+
+        def write(chunks: Iterator[bytes]) -> None:
+            stage.write(_TRANSCRIPT, hashed.passing(chunks))
+
+        with fed_beside(write) as put:
+            put(self._text.head())
+            for batch in self._text.batches(selector.add):
+                put(b"".join(batch))
+            put(b"".join(self._text.tail()))
+        return hashed.hash.hexdigest()
 
     def _first_layer(self, folder: str, chosen: WorkingSet) -> bytes:
         layers = [
-            ("Project", self._root),
+            ("Project", self._text.shown(self._root)),
             ("Strategy", chosen.strategy),
             ("Events here", f"{chosen.included_events:,} of {chosen.total_events:,}"),
             ("Secrets", "masked, except in the original" if self._redact else "not masked"),
@@ -218,29 +215,6 @@ class _Job:
             f"{NOTICE}\n{_INSTRUCTIONS}\n{self._text.facts()}\n{facts_block(layers)}"
             f"\n# The record\n{empty}"
         ).encode()
-
-
-@contextlib.contextmanager
-def _written_beside(
-    pool: ThreadPoolExecutor, stage: Stage, name: str, hashed: Hashed
-) -> Iterator[Callable[[bytes], None]]:
-    """Hashing and writing need no interpreter, so another core does them."""
-    queue: Queue[bytes | None] = Queue(_CHUNKS_WAITING)
-    chunks = iter(queue.get, None)
-
-    def write() -> None:
-        try:
-            stage.write(name, hashed.passing(chunks))
-        finally:
-            for _ in chunks:  # After a failure, so that the other side is never left waiting.
-                pass
-
-    writing = pool.submit(write)
-    try:
-        yield queue.put
-    finally:
-        queue.put(None)
-    writing.result()
 
 
 def _manifest_in(folder: str) -> Manifest | None:

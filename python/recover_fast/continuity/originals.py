@@ -1,21 +1,27 @@
 """Exact copies of a session's source, which are not masked and so need consent."""
 
+import contextlib
 import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import TypeVar
 
 from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
+from recover_fast.continuity.beside import Checkpoint, begun_beside
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.system.files import read_chunks
+from recover_fast.system.limits import MIB
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import plural, size
-from recover_fast.system.writer import Stage
+from recover_fast.system.writer import Stage, sync_path
+
+T = TypeVar("T")
 
 
 class Disclosure(Struct, frozen=True):
@@ -33,18 +39,40 @@ class Disclosure(Struct, frozen=True):
         )
 
 
-Consent = Callable[[Disclosure], bool]
+Consent = Callable[[Disclosure], bool] | bool
+"""Whom to ask, or the answer. With False, only a copy in which no secret was found is kept."""
 
 
-def require_consent(consent: Consent | None, disclosure: Disclosure, code: str) -> None:
-    """With nobody to ask, only a copy in which no secret was found is kept."""
-    if not (consent(disclosure) if consent else disclosure.secrets == 0):
-        how = "add --yes" if consent else "pass `consent=lambda found: True`"
-        raise RecoverFastError(
-            code,
-            f"Nothing was kept: it would hold an unmasked copy of {disclosure}.",
-            f"To agree to that, {how}. `recover-fast show --compact` makes no such copy.",
-        )
+@contextlib.contextmanager
+def with_consent(
+    consent: Consent, copy: Callable[[Checkpoint], T], refusal: str
+) -> Iterator[Callable[[Disclosure], T]]:
+    """Gives a function that refuses, or finishes the copy. If nobody is asked, it starts now."""
+
+    def require(is_agreed: bool, disclosure: Disclosure) -> None:
+        if not is_agreed:
+            how = "add --yes" if callable(consent) else "pass `consent=True`"
+            raise RecoverFastError(
+                refusal,
+                f"Nothing was kept: it would hold an unmasked copy of {disclosure}.",
+                f"To agree to that, {how}. `recover-fast show --compact` makes no such copy.",
+            )
+
+    if callable(consent):
+
+        def ask_then_copy(disclosure: Disclosure) -> T:
+            require(consent(disclosure), disclosure)
+            return copy(lambda: None)
+
+        yield ask_then_copy
+        return
+    with begun_beside(copy) as copying:
+
+        def finish(disclosure: Disclosure) -> T:
+            require(consent or disclosure.secrets == 0, disclosure)
+            return copying.result()
+
+        yield finish
 
 
 class Digest(Struct, frozen=True):
@@ -81,7 +109,8 @@ class Original:
 
     def _add_bases(self, own: list[str], settings: Settings) -> None:
         """Only what a fork took: the rest of a base is another conversation."""
-        from recover_fast.clients.codex.forks import Forks, start_of, true_offset
+        from recover_fast.clients.codex.forks import Forks
+        from recover_fast.clients.codex.offsets import start_of, true_offset
 
         for path, ordinal in Forks(own[0], settings).bases(own[0]).items():
             if path not in own:
@@ -97,12 +126,14 @@ class Original:
     def digest(self) -> Digest:
         return digest_of({name: chunks() for name, chunks in self.parts.items()})
 
-    def copy(self, stage: Stage, name_for: Callable[[str], str]) -> Digest:
+    def copy(self, stage: Stage, name_for: Callable[[str], str], checkpoint: Checkpoint) -> Digest:
         """The digest is of the bytes that were written, whatever the client does meanwhile."""
         hashes = {}
         for name, chunks in self.parts.items():
             hashes[name] = hashed = Hashed()
-            stage.write(name_for(name), hashed.passing(chunks()))
+            stage.write(name_for(name), hashed.passing(chunks(), checkpoint))
+            if hashed.bytes > MIB:  # Now, while the rest is still being made.
+                sync_path(os.path.join(stage.path, name_for(name)))
         return _combined(hashes)
 
 
@@ -110,8 +141,11 @@ class Hashed:
     def __init__(self) -> None:
         self.hash, self.bytes = hashlib.sha256(), 0
 
-    def passing(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def passing(
+        self, chunks: Iterable[bytes], checkpoint: Checkpoint = lambda: None
+    ) -> Iterator[bytes]:
         for chunk in chunks:
+            checkpoint()
             self.hash.update(chunk)
             self.bytes += len(chunk)
             yield chunk

@@ -4,22 +4,25 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
 
 from recover_fast.continuity import shelves
+from recover_fast.continuity.beside import Checkpoint, fed_beside
 from recover_fast.continuity.curating import main_session, not_linked
 from recover_fast.continuity.matching import Matcher, Standing
 from recover_fast.continuity.originals import (
     Consent,
+    Digest,
     Disclosure,
     Original,
-    require_consent,
     unreadable,
+    with_consent,
 )
 from recover_fast.continuity.transcribing import NOTICE, Transcription, facts_block
-from recover_fast.continuity.word_index import index_chunks
+from recover_fast.continuity.word_index import Text, index_chunks
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
 from recover_fast.sessions.projects.registry import key_of
@@ -34,6 +37,7 @@ from recover_fast.system.writer import Stage
 
 _CONTEXT, _MANIFEST = "context.md", "manifest.json"
 _ID_CHARACTERS = 72
+_DECLINED = "CONTEXT_PACK_CANCELLED"
 
 
 class PackSource(Struct, rename="camel", kw_only=True):
@@ -80,28 +84,30 @@ def build_context(
     project: StrPath = ".",
     *,
     redact: bool = True,
-    consent: Consent | None = None,
+    consent: Consent = False,
     settings: Settings | None = None,
 ) -> ContextPack:
     """Replace the project's pack with one of these conversations. A failure leaves the old one.
 
-    `consent` is asked before the unmasked originals are copied; without it, a likely secret is a
-    refusal.
+    `consent` is True, or is asked before the unmasked originals are copied; else a likely secret is
+    a refusal.
     """
     settings = settings or Settings.load()
     matcher = Matcher.at(project, settings)
     sessions = _chosen(references, matcher, settings)
     originals = [Original(session, settings) for session in sessions]
     texts = [Transcription(session, settings, redact=redact) for session in sessions]
-    names = [_folder_name(number, session) for number, session in enumerate(sessions, 1)]
+    names = [_folder_name(number, text.session) for number, text in enumerate(texts, 1)]
     folder, *earlier = shelves.shelves_of(matcher, shelves.PACKS)
-    with writer.own_stage(folder) as stage:
+    with (
+        writer.own_stage(folder) as stage,
+        with_consent(consent, partial(_copy, stage, names, originals), _DECLINED) as copy,
+    ):
         for name, text in zip(names, texts, strict=True):
             _transcribe(stage, name, text)
         secrets = sum(text.secrets_in_original for text in texts)
-        disclosure = Disclosure(len(texts), sum(each.bytes for each in originals), secrets)
-        require_consent(consent, disclosure, "CONTEXT_PACK_CANCELLED")
-        sources = [_copy(stage, *each) for each in zip(names, texts, originals, strict=True)]
+        digests = copy(Disclosure(len(texts), sum(each.bytes for each in originals), secrets))
+        sources = [_source(*each) for each in zip(names, texts, originals, digests, strict=True)]
         manifest = PackManifest(
             schema_version="context_pack.v2",
             project_id=os.path.basename(folder),
@@ -192,37 +198,46 @@ def _folder_name(number: int, session: Session) -> str:
 
 
 def _transcribe(stage: Stage, name: str, text: Transcription) -> None:
-    """The transcript is written first, and then read back for its index: neither is ever held."""
-    spans: list[tuple[int, int]] = []
+    def write_index(batches: Iterator[list[Text]]) -> None:
+        stage.write(f"{name}/words.index", index_chunks(batches))
 
-    def chunks() -> Iterator[bytes]:
-        yield (head := text.head())
+    with (
+        fed_beside(partial(stage.write, f"{name}/transcript.md")) as write,
+        fed_beside(write_index) as index,
+    ):
+        write(head := text.head())
         at = len(head)
-        for entry in text.entries():
-            yield (rendered := entry.rendered())
-            start = rendered.index(b"\n", rendered.index(b"\n\n") + 2) + 1  # After the fence.
-            spans.append((at + start, at + rendered.rindex(b"\n", 0, -1)))
-            at += len(rendered)
-        yield from text.tail()
-
-    def events() -> Iterator[tuple[int, int, bytes]]:
-        with open(os.path.join(stage.path, name, "transcript.md"), "rb", MIB) as file:
-            for start, end in spans:
-                file.seek(start)
-                yield start, end, file.read(end - start)
-
-    stage.write(f"{name}/transcript.md", chunks())
+        for batch in text.batches():
+            write(b"".join(batch))
+            texts = []
+            for rendered in batch:
+                start = rendered.index(b"\n", rendered.index(b"\n\n") + 2) + 1  # After the fence.
+                texts.append(Text(at + start, rendered[start : rendered.rindex(b"\n", 0, -1)]))
+                at += len(rendered)
+            index(texts)
+        write(b"".join(text.tail()))
     if text.opened.failed:
         raise unreadable(text.opened)
-    stage.write(f"{name}/words.index", index_chunks(events()))
 
 
-def _copy(stage: Stage, name: str, text: Transcription, original: Original) -> PackSource:
-    artifact, is_single = f"{name}/original", len(original.parts) == 1
-    if is_single:
-        extension = re.search(r"(\.jsonl)?\.\w+\Z", next(iter(original.parts)))
-        artifact += extension[0] if extension else ""
-    digest = original.copy(stage, lambda part: artifact if is_single else f"{artifact}/{part}")
+def _artifact(name: str, original: Original) -> str:
+    """The copy's file if it is one, else its folder."""
+    only, *others = original.parts
+    extension = None if others else re.search(r"(\.jsonl)?\.\w+\Z", only)
+    return f"{name}/original{extension[0] if extension else ''}"
+
+
+def _copy(
+    stage: Stage, names: list[str], originals: list[Original], checkpoint: Checkpoint
+) -> list[Digest]:
+    def copy(name: str, original: Original) -> Digest:
+        top, is_single = _artifact(name, original), len(original.parts) == 1
+        return original.copy(stage, lambda part: top if is_single else f"{top}/{part}", checkpoint)
+
+    return list(map(copy, names, originals))
+
+
+def _source(name: str, text: Transcription, original: Original, digest: Digest) -> PackSource:
     session = text.session
     return PackSource(
         provider=session.client.value,
@@ -230,7 +245,7 @@ def _copy(stage: Stage, name: str, text: Transcription, original: Original) -> P
         title=session.title,
         updated_at=session.updated_at,
         source_kind=original.kind,
-        artifact_path=artifact,
+        artifact_path=_artifact(name, original),
         transcript_file=f"{name}/transcript.md",
         index_file=f"{name}/words.index",
         bytes=digest.bytes,

@@ -1,6 +1,6 @@
 """A conversation as numbered Markdown for another agent to read, with its secrets masked."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -10,6 +10,7 @@ from recover_fast.model import Event, EventKind, Session
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.sessions.privacy import REDACTED
 from recover_fast.sessions.redaction import (
+    name_masker,
     redacted_event,
     redacted_name,
     redacted_session,
@@ -24,7 +25,7 @@ from recover_fast.sessions.rendering import (
     inline_code,
 )
 from recover_fast.system.files import open_regular
-from recover_fast.system.limits import KIB
+from recover_fast.system.limits import KIB, MIB
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import printable
 
@@ -34,6 +35,7 @@ NOTICE = (
 )
 
 _NAME_CHARACTERS = 200
+_BATCH_BYTES = 2 * MIB
 _DAMAGED_LINE_BYTES = 32 * KIB
 
 
@@ -64,6 +66,8 @@ class Transcription:
         """Places that look like one, whether or not they are masked."""
         self.secrets_aside = 0
         """Those in rewound turns and subagents' steps, which only an exact copy holds."""
+        self.shown = name_masker([session]) if redact else str
+        """Gives a path, or a message that names one, as it may be written."""
         self._redact = redact
 
     @property
@@ -98,13 +102,25 @@ class Transcription:
                 heading = _heading(event.kind, event.tool, event.failed)
             yield Entry(self.events, event, heading, body_of(event), kept_from)
 
+    def batches(self, note: Callable[[Entry, bytes], None] | None = None) -> Iterator[list[bytes]]:
+        """The entries as Markdown, enough at a time to be worth handing to another thread."""
+        batch, size = list[bytes](), 0
+        for entry in self.entries():
+            batch.append(rendered := entry.rendered())
+            if note:
+                note(entry, rendered)
+            if (size := size + len(rendered)) >= _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        yield batch
+
     def _checked(self, event: Event) -> Event:
         masked, secrets = _masked(event)
         self.secrets += secrets
         return masked if self._redact else event
 
     def facts(self) -> str:
-        named = [("Title", self.title), *facts_of(self.session), ("File", self.source.path)]
+        named = [("Title", self.title), *facts_of(self.session), ("File", self.session.path)]
         return facts_block(named)
 
     def head(self) -> bytes:
@@ -119,7 +135,7 @@ class Transcription:
             ("Damaged lines", self.invalid_records),
         ]
         notes = [(redacted_text(name), f"{count:,}") for name, count in counts if count]
-        if notes := [*notes, *(("Warning", warning) for warning in opened.warnings)]:
+        if notes := [*notes, *(("Warning", self.shown(each)) for each in opened.warnings)]:
             yield b"\n## What did not parse\n\nThe original has all of it.\n\n"
             yield facts_block(notes).encode()
             for number, line in _damaged_lines(self.source):

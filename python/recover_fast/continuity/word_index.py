@@ -41,8 +41,15 @@ def _loaded(code: str, data: bytes) -> "array[int]":
     return numbers
 
 
-def index_chunks(events: Iterable[tuple[int, int, bytes]]) -> Iterator[bytes]:
-    """The index of events. Each is where its text starts and ends in a file, and that text."""
+class Text(Struct, frozen=True, gc=False):
+    """That of one event."""
+
+    start: int
+    """Its place in the transcript's file."""
+    data: bytes
+
+
+def index_chunks(batches: Iterable[list[Text]]) -> Iterator[bytes]:
     table, postings = array("Q"), Postings()
     segments: list[list[int]] = []
 
@@ -52,8 +59,10 @@ def index_chunks(events: Iterable[tuple[int, int, bytes]]) -> Iterator[bytes]:
         segments.append(list(accumulate(map(len, buckets), initial=written)))
         return b"".join(buckets)
 
-    for at, (start, end, text) in enumerate(events):
-        table.extend((start, end, postings.add(at, text)))
+    for texts in batches:
+        lengths = postings.add(len(table) // 3, [text.data for text in texts])
+        for text, words in zip(texts, lengths, strict=True):
+            table.extend((text.start, text.start + len(text.data), words))
         if len(postings) >= _SEGMENT_POSTINGS:
             yield segment()
     yield segment()

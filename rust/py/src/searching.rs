@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyString};
 use recover_fast_core::pool::{self, Progress};
 use recover_fast_core::search;
@@ -91,18 +92,25 @@ impl Postings {
         Self::default()
     }
 
-    fn add(&mut self, number: u32, text: &[u8]) -> PyResult<u64> {
-        Ok(self.0.add(number, str::from_utf8(text).map_err(invalid)?))
+    /// The texts are numbered from `first`. Gives how many words each has.
+    fn add(&mut self, py: Python, first: u32, texts: Vec<PyBackedBytes>) -> PyResult<Vec<u64>> {
+        let add = |(number, text): (u32, &PyBackedBytes)| {
+            str::from_utf8(text).map(|text| self.0.add(number, text))
+        };
+        let lengths: Result<_, _> = py.detach(|| (first..).zip(&texts).map(add).collect());
+        lengths.map_err(invalid)
     }
 
     fn __len__(&self) -> usize {
         self.0.held()
     }
 
-    fn take_buckets(&mut self, count: u32) -> PyResult<Vec<Vec<u8>>> {
+    fn take_buckets(&mut self, py: Python, count: u32) -> PyResult<Vec<Vec<u8>>> {
         let postings = std::mem::take(&mut self.0);
-        let buckets = postings.buckets(count, crc32fast::hash);
-        let encoded: Result<_, _> = buckets.iter().map(rmp_serde::to_vec).collect();
+        let encoded: Result<_, _> = py.detach(move || {
+            let buckets = postings.buckets(count, crc32fast::hash);
+            buckets.iter().map(rmp_serde::to_vec).collect()
+        });
         encoded.map_err(invalid)
     }
 }

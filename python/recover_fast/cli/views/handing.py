@@ -37,7 +37,7 @@ def consent(out: Output, *, yes: bool) -> "Consent":
         finally:
             out.resume_progress()
 
-    return (lambda _: True) if yes else ask
+    return True if yes else ask
 
 
 def show_disclosure(disclosure: "Disclosure", out: Output) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import itertools
 import os
+import threading
 import zlib
 from collections.abc import Iterable, Iterator
 
@@ -62,6 +63,7 @@ class Stage:
         self.path = path
         self._folders = {path}
         self._files: list[str] = []
+        self._making_folder = threading.Lock()  # Several threads may write.
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
         """Add a file. `name` is relative, with `/` between its parts; folders are made for it."""
@@ -71,9 +73,10 @@ class Stage:
         folder = self.path
         for part in folders:
             folder = os.path.join(folder, part)
-            if folder not in self._folders:
-                make_folder(folder)
-                self._folders.add(folder)
+            with self._making_folder:
+                if folder not in self._folders:
+                    make_folder(folder)
+                    self._folders.add(folder)
         path = os.path.join(self.path, name)
         write_new(path, chunks)
         self._files.append(path)
