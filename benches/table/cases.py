@@ -41,7 +41,9 @@ class Story(Struct, frozen=True):
     stage: Callable[[Home, Path], AbstractContextManager[Path]] = staging.as_it_is
     changes_home: bool = False
     needs_files: bool = False
-    """It does not apply to sessions in a database."""
+
+    def applies_to(self, home: str) -> bool:
+        return not (self.needs_files and home == "sqlite")
 
 
 def story(*cases: Case, **options: Any) -> Story:
@@ -250,7 +252,7 @@ STORIES = (
             "handoff",
             "handoff SESSION --yes",
             "manifest.parsedEvents",
-            "rf.handoff(SESSION, consent=bool).manifest.parsed_events",
+            "rf.handoff(SESSION, consent=True).manifest.parsed_events",
             least=_own_calls,
         ),
         changes_home=True,
@@ -287,7 +289,7 @@ STORIES = (
             "context build",
             "context build --thread SESSION --yes",
             "manifest.totalFiles",
-            "rf.build_context([SESSION], consent=bool).manifest.total_files",
+            "rf.build_context([SESSION], consent=True).manifest.total_files",
         ),
         Case(
             "context search",

@@ -81,7 +81,7 @@ class _Turn:
 
     def _due(self, story: Story, way: Way) -> Story | None:
         """Its cases up to the last one that is wanted and has no cell yet."""
-        if way not in self._request.ways or (story.needs_files and self._name == "sqlite"):
+        if way not in self._request.ways or not story.applies_to(self._name):
             return None
         last = 0
         for at, case in enumerate(story.cases, 1):

@@ -21,6 +21,7 @@ Maker = Callable[[Path, float, int], list[FileCounts]]
 """Given a folder that does not exist, a scale and a seed."""
 
 COPIES = 50
+_PAGES_PROBED = 200
 DATABASE_SESSIONS = 1_200
 DATABASE_SESSION_BYTES = 200_000
 
@@ -116,7 +117,6 @@ class Home:
         self.session = next(filter(self._can_resume, sorted(own, key=lambda file: -file.bytes)))
         self._stamps = dict(self._walk())
         self.bytes = sum(size for size, _ in self._stamps.values())
-        self._is_warm = True
         os.sync()  # Or writing it out would slow the first commands.
 
     def put_back(self) -> bool:
@@ -134,16 +134,28 @@ class Home:
     def evict(self) -> None:
         """Drops this home's files, and no others, from the page cache."""
         evict(self._stamps)
-        self._is_warm = False
 
     def warm(self) -> None:
-        if not self._is_warm:
+        if not self._is_cached():
             buffer = bytearray(1 << 20)
             for path in self._stamps:
                 with open(path, "rb", buffering=0) as file:
                     while file.readinto(buffer):
                         pass
-            self._is_warm = True
+
+    def _is_cached(self) -> bool:
+        """By a sample of pages: a virtual machine's host can also take them away."""
+        if not hasattr(os, "RWF_NOWAIT"):
+            return True
+        rng, sizes = Random(), [size for size, _ in self._stamps.values()]
+        for path in rng.choices(list(self._stamps), sizes, k=_PAGES_PROBED):
+            with open(path, "rb", buffering=0) as file:
+                place = rng.randrange(self._stamps[path][0])
+                try:
+                    os.preadv(file.fileno(), [bytearray(1)], place, os.RWF_NOWAIT)
+                except OSError:
+                    return False
+        return True
 
     def _can_resume(self, file: FileCounts) -> bool:
         if not self.has_files:

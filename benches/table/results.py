@@ -1,6 +1,7 @@
 """The table's figures: a JSON file that is written after every cell, and its Markdown."""
 
 import os
+import re
 from enum import StrEnum
 from pathlib import Path
 
@@ -26,7 +27,7 @@ HEADINGS = {
 }
 LEGEND = (
     "Each cell is wall seconds / CPU seconds / peak MB. A row marked ↳ runs after the row above it,"
-    " with the cache that it left. An empty cell was not run, or does not apply."
+    " with the cache that it left. A dash does not apply, and an empty cell was not run."
 )
 
 
@@ -99,18 +100,24 @@ class Results(Struct):
         ]
         for way in Way:
             if names := [n for n in MAKERS if n in self.homes and self.homes[n].cells.get(way)]:
-                parts += (f"### {HEADINGS[way]}", self._table(way, names))
+                parts += (f"## {HEADINGS[way]}", self._table(way, names))
         parts.append("\n".join(f"- {failure}" for failure in self.failures()))
         return "\n\n".join(filter(None, parts))
 
     def _table(self, way: Way, homes: list[str]) -> str:
         rows = [
-            [f"{'↳ ' * bool(at)}{case.name}", *(str(cell or "") for cell in cells)]
+            [
+                f"{'↳ ' * bool(at)}{case.name}",
+                *(
+                    str(self.cell(home, way, case.name) or "") if story.applies_to(home) else "-"
+                    for home in homes
+                ),
+            ]
             for story in STORIES
             for at, case in enumerate(story.cases)
-            if any(cells := [self.cell(home, way, case.name) for home in homes])
+            if any(self.cell(home, way, case.name) for home in homes)
         ]
-        return markdown_table(["", *homes], rows, 1)
+        return re.sub("  +", " ", markdown_table(["", *homes], rows, 1))  # Too wide to be padded.
 
 
 def _seconds(value: float) -> str:
