@@ -8,6 +8,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
+import zstandard
 
 import recover_fast
 from recover_fast import Client
@@ -62,6 +63,38 @@ def test_a_fork_keeps_its_damaged_lines_when_it_is_repointed(home, is_away):
     assert restore().ok
     assert fork.read_bytes() != before
     assert fork.read_bytes().endswith(torn)
+
+
+def compress(path, data, cut=0):
+    stored = zstandard.compress(data)
+    path.unlink()
+    return write(path.with_suffix(".jsonl.zst"), stored[: len(stored) - cut])
+
+
+def test_a_compressed_fork_keeps_every_byte_but_its_offset(home):
+    thread = CodexThread(1).work(5)
+    base, fork = thread.save(home), CodexThread(2, thread).save(home)
+    before = fork.read_bytes().replace(b"\n", b"\r\n") + b'\0\0\n\n{"message":"The only \xff copy'
+    old = b'"end_byte_offset":%d' % base.stat().st_size
+    compress(fork, before)
+    age(home)
+    assert recover_fast.slim(base, apply=True).saved_bytes
+    assert old in before
+    assert fork.read_bytes() == before.replace(old, b'"end_byte_offset":%d' % base.stat().st_size)
+
+
+@pytest.mark.parametrize(("cut", "limits"), [(9, ""), (0, "line_bytes = 2_000_000")])
+def test_a_compressed_fork_that_cannot_be_read_whole_is_left_alone(home, cli, cut, limits):
+    thread = CodexThread(1).work(5)
+    base, fork = thread.save(home), CodexThread(2, thread).save(home)
+    stored = compress(fork, fork.read_bytes() + b"{}\n" * 400_000 + b"x" * 4_000_000, cut)
+    config = write(home / "limits.toml", f"[limits]\n{limits}\n")
+    age(home)
+    before = base.read_bytes(), stored.read_bytes()
+    ran = cli.run("slim", base, "--apply", "--config", config, code=2)
+    assert "could not be read to its end" in ran.stderr
+    assert (base.read_bytes(), stored.read_bytes()) == before
+    assert not fork.exists()
 
 
 def test_a_fork_is_not_repointed_into_a_base_that_has_lost_its_end(home, cli):

@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
+import zstandard
 
 import recover_fast as rf
 from recover_fast.system.native import creation_time
@@ -242,12 +243,22 @@ def test_the_scan_cache_holds_no_password_of_a_remote(home):
     assert not any(b"made-up-word" in data for data in cached.values())
 
 
-def test_a_rollout_keeps_its_damaged_lines(home):
+def save_rollout(path, data, ending):
+    path.unlink()
+    stored = zstandard.compress(data) if ending else data
+    return make_idle(write(path.with_name(path.name + ending), stored))
+
+
+@pytest.mark.parametrize("ending", ["", ".zst"])
+@pytest.mark.parametrize(
+    "odd", [b'{"type":"turn_context","payload":{"cw\xff\n\0\0\n{"text":"my last wor', b"\r\n{ }\r"]
+)
+def test_a_rollout_keeps_every_byte_but_its_folders(home, ending, odd):
     new = folder(home / "new")
     codex(home, 1, OLD)
     (path,) = home.rglob("rollout-*.jsonl")
     header, rest = path.read_bytes().split(b"\n", 1)
-    rest = b'{"type":"turn_context","payload":{"cw\xff\n' + rest + b'{"text":"my last wor'
-    make_idle(write(path, header + b"\n" + rest))
+    rest = b"\r\n" + odd + b"\n" + rest + odd
+    save_rollout(path, header + rest, ending)
     assert rf.relink(OLD, new, apply=True).applied
-    assert path.read_bytes() == header.replace(OLD.encode(), bytes(new)) + b"\n" + rest + b"\n"
+    assert path.read_bytes() == header.replace(OLD.encode(), bytes(new)) + rest + b"\n"

@@ -12,7 +12,7 @@ from recover_fast import _native
 from recover_fast.model import Reading
 from recover_fast.system import odometer
 from recover_fast.system.folds import Facts, Fold
-from recover_fast.system.limits import ScanLimits
+from recover_fast.system.limits import MIB, ScanLimits
 from recover_fast.system.settings import Settings
 
 F = TypeVar("F", bound=Facts)
@@ -168,6 +168,13 @@ class RecordStream:
 def stored_records(path: str, facts: type[Facts], settings: Settings) -> Iterator[bytes]:
     """The whole records of a JSON Lines file, byte for byte, in runs of lines."""
     return (lines for lines, _ in RecordStream(path, facts, settings, repair=False))
+
+
+def text_pieces(path: str) -> Iterator[bytes]:
+    """Every byte of a file, decompressed if it is a `.zst`, in pieces. Raises OSError."""
+    stream = _native.TextStream(path)
+    while piece := stream.read(MIB):
+        yield piece
 
 
 @cache

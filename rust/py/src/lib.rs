@@ -129,6 +129,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(store::crc32, module)?)?;
     module.add_class::<reading::RecordStream>()?;
     module.add_class::<reading::LaidOutStream>()?;
+    module.add_class::<reading::TextStream>()?;
     module.add_class::<store::Store>()?;
     module.add_class::<store::StoredContent>()?;
     searching::add_to(module)?;

@@ -1,5 +1,6 @@
 //! The classes behind reading single sessions.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -7,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use recover_fast_core::pool::locked;
 use recover_fast_core::read_ahead::ReadAhead;
+use recover_fast_core::source::{self, Source};
 use recover_fast_core::tuning::Tuning;
 use recover_fast_core::{image, stream};
 
@@ -71,6 +73,28 @@ impl RecordStream {
     fn reading<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         let packed = rmp_serde::to_vec_named(&locked(&self.0).reading()).map_err(invalid)?;
         Ok(PyBytes::new(py, &packed))
+    }
+}
+
+/// Every byte of a file's text, whether it is JSON or not.
+#[pyclass(frozen)]
+pub struct TextStream(Mutex<Box<dyn Read + Send>>);
+
+#[pymethods]
+impl TextStream {
+    #[new]
+    fn new(path: PathBuf) -> PyResult<Self> {
+        let source = Source::open(&path).map_err(with_errno)?;
+        let compressed = source.compressed;
+        let text = source::text(source.into_stored(), compressed).map_err(with_errno)?;
+        Ok(Self(Mutex::new(text)))
+    }
+
+    fn read<'py>(&self, py: Python<'py>, size: u64) -> PyResult<Bound<'py, PyBytes>> {
+        let mut piece = Vec::new();
+        py.detach(|| locked(&self.0).by_ref().take(size).read_to_end(&mut piece))
+            .map_err(with_errno)?;
+        bytes_of(py, &piece)
     }
 }
 

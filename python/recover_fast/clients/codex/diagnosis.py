@@ -10,10 +10,10 @@ import msgspec
 from msgspec import Raw, Struct
 
 from recover_fast.clients.codex import ROLLOUT_NAME, CodexFacts, problems
+from recover_fast.clients.codex.headers import PAGINATED
 from recover_fast.clients.codex.ordinals import Ordinals
 from recover_fast.clients.codex.outline import looks_typed
 from recover_fast.clients.codex.records import Payload, texts_in, typed_texts
-from recover_fast.clients.codex.screening import PAGINATED
 from recover_fast.clients.common.treatment import Resume, Treatment, decode_or_none
 from recover_fast.system.editing import drop, fields_of, with_fields
 from recover_fast.system.native import RecordStream

@@ -5,9 +5,10 @@ import os
 from datetime import UTC, datetime
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.clients.codex import FOLDERS
+from recover_fast.clients.codex.headers import HeaderFacts
 from recover_fast.clients.codex.places import database_in
 from recover_fast.system.files import read_regular
 from recover_fast.system.journal import Plan, Value
@@ -46,6 +47,15 @@ class Thread(Struct, frozen=True, kw_only=True):
     git_branch: str | None = None
     model: str | None = None
     """Without it Codex resumes under its default model, which may compact the thread at once."""
+
+    def with_header(self, header: HeaderFacts) -> "Thread":
+        return structs.replace(
+            self,
+            source=header.source or self.source,
+            model_provider=header.provider or self.model_provider,
+            history_mode=header.history_mode or self.history_mode,
+            cli_version=header.cli_version or self.cli_version,
+        )
 
 
 def configured_provider(home: str) -> str:

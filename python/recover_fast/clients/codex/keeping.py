@@ -3,23 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated
 
-from msgspec import structs
-
-from recover_fast.clients.codex import FOLDERS, HEADER, Codex, CodexFacts, rollout_id
-from recover_fast.clients.codex.forks import BASE_ID, Forks, is_repointed
+from recover_fast.clients.codex import FOLDERS, Codex, rollout_id
+from recover_fast.clients.codex.forks import Forks
+from recover_fast.clients.codex.headers import HeaderFacts, read_headers
 from recover_fast.clients.codex.index import Index, Thread, indexed_path
 from recover_fast.clients.codex.names import stored_names
+from recover_fast.clients.codex.offsets import is_repointed
 from recover_fast.clients.codex.places import database_in
-from recover_fast.clients.codex.screening import MODEL
 from recover_fast.clients.common.extracts import Index as Entries
 from recover_fast.clients.common.extracts import Piece, Row, Shared
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
 from recover_fast.clients.reading import ReadContext
-from recover_fast.model import Client, Kind, Reading, Transcript
+from recover_fast.model import Client, Kind, Transcript
 from recover_fast.system.files import walk
-from recover_fast.system.folds import Facts, first
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import scan_files
 
@@ -29,18 +26,6 @@ _TABLES = {
     "thread_dynamic_tools": "thread_id",
 }
 _NAMES = Entries(id_field="id")
-_HEADER_LINES = 8
-
-
-class _Header(Facts, frozen=True):
-    record_marks = CodexFacts.record_marks
-
-    id: Annotated[str | None, first("payload.id", when=HEADER)]
-    base: Annotated[str | None, BASE_ID]
-    history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
-    provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
-    source: Annotated[str | None, first("payload.source", when=HEADER)]
-    model: Annotated[str | None, MODEL]
 
 
 class CodexKeeper(Keeper):
@@ -65,12 +50,11 @@ class CodexKeeper(Keeper):
 
     def add_needs(self, parcels: Sequence[Parcel]) -> None:
         owners = {t.path: parcel for parcel in parcels for t in parcel.transcripts}
-        for parcel, (reading, header) in zip(
-            owners.values(), self._headers([*owners]), strict=True
-        ):
+        headers = read_headers([*owners], self.settings)
+        for parcel, (reading, header) in zip(owners.values(), headers, strict=True):
             if header.base:
                 parcel.needs.add(header.base.lower())
-            elif not header.id and reading.faults and reading.faults.error:
+            elif not header.thread_id and reading.faults and reading.faults.error:
                 parcel.needs.add(ANY)
 
     def identity(self, place: str) -> str:
@@ -101,14 +85,14 @@ class CodexKeeper(Keeper):
     def is_enlisted_copy(self, path: str, archived: Iterable[bytes]) -> bool:
         try:
             return is_repointed(path, archived)
-        except (OSError, ValueError, KeyError, RecursionError):
+        except OSError:
             return False
 
     def enlist(self, plan: Plan, files: Mapping[str, Role]) -> None:
         """The picker shows only threads that have a row, and trusts the path in it."""
         paths = [path for path, role in files.items() if role is Role.MAIN]
         paths = list(filter(os.path.exists, paths))
-        for path, (_, header) in zip(paths, self._headers(paths), strict=True):
+        for path, (_, header) in zip(paths, read_headers(paths, self.settings), strict=True):
             if header.base:
                 self._forks = self._forks or Forks(path, self.settings)
                 self._forks.realign(plan, path)
@@ -122,7 +106,7 @@ class CodexKeeper(Keeper):
                     plan, best.session_id or "", rollout_path=indexed_path(best.path)
                 )
         elif best.session_id and best.kind is Kind.MAIN and self._index.is_filled:
-            ((_, header),) = scan_files([best.path], _Header, self.settings)
+            ((_, header),) = scan_files([best.path], HeaderFacts, self.settings)
             thread = Thread(
                 id=best.session_id,
                 rollout_path=best.path,
@@ -133,19 +117,7 @@ class CodexKeeper(Keeper):
                 git_branch=best.branch,
                 model=header.model,
             )
-            known = {
-                "history_mode": header.history_mode,
-                "model_provider": header.provider,
-                "source": header.source,
-            }
-            thread = structs.replace(thread, **{k: v for k, v in known.items() if v})
-            self._index.register(plan, thread)
-
-    def _headers(self, paths: list[str]) -> list[tuple[Reading, _Header]]:
-        limits = structs.replace(self.settings.limits, file_records=_HEADER_LINES)
-        return scan_files(
-            paths, _Header, structs.replace(self.settings, limits=limits, progress=None)
-        )
+            self._index.register(plan, thread.with_header(header))
 
     @cached_property
     def _home(self) -> str:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from recover_fast.clients.codex import FOLDERS, Codex, home_of, problems, rollout_id
 from recover_fast.clients.codex.display import DisplayCache
-from recover_fast.clients.codex.forks import Forks, true_offset
+from recover_fast.clients.codex.forks import Forks
+from recover_fast.clients.codex.headers import PAGINATED
 from recover_fast.clients.codex.index import (
     DEFAULT_PROVIDER,
     Index,
@@ -20,8 +21,9 @@ from recover_fast.clients.codex.index import (
     indexed_path,
     is_archived,
 )
+from recover_fast.clients.codex.offsets import true_offset
 from recover_fast.clients.codex.places import home_for
-from recover_fast.clients.codex.screening import PAGINATED, CodexScreen
+from recover_fast.clients.codex.screening import CodexScreen
 from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
 from recover_fast.errors import RecoverFastError, refusing_os_errors
@@ -86,8 +88,8 @@ class CodexMender(Mender):
         return self.scan(paths, CodexScreen, keep)
 
     def _base(self, path: str) -> str | None:
-        base = self._facts[path].base
-        return self._home(path).forks.rollouts.get(base.lower()) if base else None
+        facts = self._facts[path]
+        return self._home(path).forks.base_of(facts) if facts.base else None
 
     def _points_astray(self, path: str) -> bool:
         facts = self._facts[path]

@@ -4,27 +4,26 @@ Changing the index is not enough: Codex resumes in the folder that the rollout n
 scan puts that back into the index. So the records that hold settings are rewritten, and no others.
 """
 
-import codecs
+import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from typing import Annotated, Any
+from io import BytesIO
+from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct, structs
+from msgspec import Raw, Struct
 
-from recover_fast.clients.codex import HEADER, CodexFacts
 from recover_fast.clients.codex.forks import Forks
-from recover_fast.clients.codex.index import DEFAULT_PROVIDER, Index, Thread, indexed_path
+from recover_fast.clients.codex.headers import read_headers
+from recover_fast.clients.codex.index import Index, Thread, indexed_path
+from recover_fast.clients.codex.offsets import AsItIs, with_payload
 from recover_fast.clients.relinking import InUse, Relinker, Relocation, Translate
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Kind, Session, Transcript
-from recover_fast.system.editing import Edited, fields_of, require_whole, with_fields
-from recover_fast.system.files import open_regular
+from recover_fast.system.editing import fields_of, require_whole, with_fields
 from recover_fast.system.folders import below, parts_of
-from recover_fast.system.folds import Facts, first
 from recover_fast.system.journal import Plan
-from recover_fast.system.native import repair_json, scan_files
+from recover_fast.system.native import repair_json
 from recover_fast.system.settings import Settings
 
 _SETTINGS = ("session_meta", "turn_context", "thread_settings_applied")
@@ -33,33 +32,16 @@ _FOLDER_FIELDS = ("cwd", "runtime_workspace_roots", "workspace_roots", "writable
 _NESTED_FIELDS = ("thread_settings", "sandbox_policy")
 
 
-class _Header(Facts, frozen=True):
-    record_marks = CodexFacts.record_marks
+class _Relinked(Struct, frozen=True):
+    """A rollout in its new folder. Its last line is ended, or Codex would write on behind it."""
 
-    source: Annotated[str | None, first("payload.source", when=HEADER)]
-    provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
-    history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
-    version: Annotated[str | None, first("payload.cli_version", when=HEADER)]
-
-
-def _headers_of(sessions: Sequence[Session], settings: Settings) -> list[_Header]:
-    """Reads only the first record of each."""
-    limits = structs.replace(settings.limits, file_records=1)
-    glance = structs.replace(settings, limits=limits, progress=None)
-    return [header for _, header in scan_files([s.path for s in sessions], _Header, glance)]
-
-
-class _Damaged(Struct, frozen=True):
-    """A rollout in its new folder, with its damaged lines left for `repair` to judge."""
-
-    path: str
+    content: AsItIs
     moved: Translate
 
     def __iter__(self) -> Iterator[bytes]:
-        with open_regular(self.path, follow=True) as file:
-            for number, line in enumerate(file):
-                record = line.removeprefix(codecs.BOM_UTF8).removesuffix(b"\n")
-                yield _with_moved_folders(self.moved, number, record) + b"\n"
+        for chunk in filter(None, self.content):
+            lines = BytesIO(chunk if chunk.endswith(b"\n") else chunk + b"\n")
+            yield b"".join([_with_moved_folders(self.moved, line) for line in lines])
 
 
 class CodexRelinker(Relinker):
@@ -165,18 +147,14 @@ class _Home:
             Forks(next(iter(edited)), self._settings).replace(self._plan, edited)
 
     def _content(self, rollout: Transcript) -> Iterable[bytes]:
-        faults = rollout.reading.faults
-        if faults and faults.bad_lines and not rollout.path.endswith(".zst"):
-            require_whole(rollout.path, rollout.reading)
-            return _Damaged(rollout.path, self._moved)
-        edit = partial(_with_moved_folders, self._moved)
-        return Edited(rollout.path, CodexFacts, self._settings, every=edit)
+        require_whole(rollout.path, rollout.reading)
+        return _Relinked(AsItIs(rollout.path, self._settings), self._moved)
 
     def _register(self, relocations: Sequence[Relocation]) -> None:
         """Rollouts that were copied into a home in use have no row, and the picker needs one."""
         mains = [r for r in relocations if r.session.kind is Kind.MAIN]
-        headers = _headers_of([r.session for r in mains], self._settings)
-        for r, header in zip(mains, headers, strict=True):
+        headers = read_headers([r.session.path for r in mains], self._settings)
+        for r, (_, header) in zip(mains, headers, strict=True):
             session = r.session
             prompts = (t.title for t in reversed(session.transcripts))
             prompt = next(filter(None, prompts), session.title or "")
@@ -188,13 +166,9 @@ class _Home:
                 created_at=session.started_at,
                 updated_at=session.updated_at,
                 name=None if session.title == prompt else session.title,
-                source=header.source or "cli",
-                model_provider=header.provider or DEFAULT_PROVIDER,
-                history_mode=header.history_mode or "legacy",
-                cli_version=header.version or "",
                 git_branch=session.transcripts[0].branch,
             )
-            self._index.register(self._plan, thread)
+            self._index.register(self._plan, thread.with_header(header))
 
 
 def _own_path(thread: Session, indexed: str) -> str:
@@ -204,18 +178,17 @@ def _own_path(thread: Session, indexed: str) -> str:
     return next((path for path in paths if os.path.basename(path) == name), paths[0])
 
 
-def _with_moved_folders(moved: Translate, _: int, record: bytes) -> bytes:
-    if not any(mark in record for mark in _MARKS):
-        return record
-    try:
-        fields = fields_of(repaired := repair_json(record))
-        payload = fields_of(fields["payload"])
-        if not any(bytes(each.get("type", b"")) in _MARKS for each in (fields, payload)):
-            return record
-        changed = _moved_fields(moved, fields["payload"])
-    except (msgspec.DecodeError, KeyError, RecursionError):
-        return record
-    return with_fields(repaired, payload=changed) if changed else record
+def _with_moved_folders(moved: Translate, line: bytes) -> bytes:
+    if not any(mark in line for mark in _MARKS):
+        return line
+    for record in (line, repair_json(line)):  # A lone surrogate cannot be decoded as it is.
+        with contextlib.suppress(ValueError, KeyError, RecursionError, msgspec.DecodeError):
+            fields = fields_of(record)
+            kinds = (each.get("type", b"") for each in (fields, fields_of(fields["payload"])))
+            is_settings = any(bytes(kind) in _MARKS for kind in kinds)
+            changed = is_settings and _moved_fields(moved, fields["payload"])
+            return with_payload(record, changed) if changed else line
+    return line
 
 
 def _moved_fields(moved: Translate, json: Raw) -> Raw | None:

@@ -2,10 +2,11 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from recover_fast.clients.codex import rollout_id
-from recover_fast.clients.codex.forks import Forks, offsets_of
+from recover_fast.clients.codex.forks import Forks
+from recover_fast.clients.codex.offsets import offsets_of, whole_lines
 from recover_fast.clients.codex.places import home_for
 from recover_fast.clients.rewriting import Content, Rewriter
 from recover_fast.system.journal import Change, Plan, history
@@ -45,7 +46,7 @@ class CodexRewriter(Rewriter):
             forks = self.forks_around(step.path)
             others = [fork for fork in forks.of(step.path) if fork.path not in planned]
             newer = [fork for fork in others if fork.stamp.mtime_ns > change.time_ns]
-            content = _whole_lines(step.chunks() if step.chunks else ())
+            content = whole_lines(step.chunks() if step.chunks else ())
             if step.chunks and (change.command == "slim" or forks.of(step.path)):
                 offsets = forks.move_display(plan, step.path, content)
             else:
@@ -57,15 +58,6 @@ class CodexRewriter(Rewriter):
                     raise history.altered_error(
                         change, f"{fork.path} has been forked from it since"
                     )
-
-
-def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    pending: list[bytes] = []
-    for chunk in chunks:
-        if end := chunk.rfind(b"\n") + 1:
-            yield b"".join([*pending, chunk[:end]])
-            pending.clear()
-        pending.append(chunk[end:])
 
 
 REWRITER = CodexRewriter
