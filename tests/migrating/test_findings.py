@@ -73,6 +73,37 @@ def test_a_claude_code_field_is_named_and_migrating_cures_it(home, project, reco
     assert in_fields(migrate(CLAUDE_ID, "claude-code").target_id) == []
 
 
+def native_call(*between, id="toolu_1", input=None, content="Fine."):
+    """A call and its result, with the marks that Claude Code itself gives them."""
+    asking = assistant(use(id) | {"input": input or {}}, id="msg_1")
+    return [asking, *between, result(id, content) | {"sourceToolAssistantUUID": "u1"}]
+
+
+@pytest.mark.parametrize(
+    ("records", "code"),
+    [
+        (native_call(), None),
+        (native_call(content=[{"type": "text", "text": "A"}, {"type": "tool_reference"}]), None),
+        (native_call(assistant("The same reply.", id="msg_1")), None),
+        (native_call(assistant("Later.")), "claude_result_not_adjacent"),
+        (native_call(assistant("Later.", id=None)), "claude_result_not_adjacent"),
+        (native_call(id="toolu_a.b"), "claude_call_id_invalid"),
+        (native_call(id="toolu_é"), "claude_call_id_invalid"),
+        (native_call(input="ls"), "claude_input_not_object"),
+        (native_call(content=[{"type": "text", "text": "A"}, FOREIGN]), "claude_foreign_block"),
+        (native_call(content=[{"type": "text"}]), "claude_text_missing"),
+        (native_call(content=[{"type": "text", "text": 5}]), "claude_text_missing"),
+        (native_call(content=[use("b", "")]), "tool_name_empty"),
+    ],
+)
+def test_checking_all_finds_damage_in_a_call_that_looks_native(home, project, records, code):
+    claude_session(home, project, user("Go."), *records)
+    assert [found for found, *_ in in_fields()] == ([code] if code else [])
+    assert in_fields() == in_fields(CLAUDE_ID)
+    was_read_closely = check().sessions[0].messages is not None
+    assert was_read_closely == bool(code)
+
+
 @pytest.mark.parametrize(
     ("records", "finding"),
     [
@@ -96,7 +127,7 @@ def test_a_claude_code_field_is_named_and_migrating_cures_it(home, project, reco
 def test_a_codex_field_is_named_and_migrating_cures_it(home, project, records, finding):
     codex_session(home, project, said("user", "Go."), *records)
     assert in_fields(CODEX_ID) == [finding]
-    assert in_fields() == ([finding] if "error" in finding else [])
+    assert in_fields() == [finding]
     assert in_fields(migrate(CODEX_ID, "codex").target_id) == []
 
 

@@ -12,11 +12,16 @@ class Links(Struct, frozen=True, array_like=True, gc=False):
     """References to an id that no earlier record gave."""
     unreferenced: int
     """Ids to which no later record refers."""
+    late: int
+    """References in another turn than the one that gave the id."""
 
 
-def links(given: Fold, references: Fold) -> Fold:
-    """How the values of two `ids` folds fit together, as `Links`."""
-    return Fold(Operation.LINKS, given.paths, given.when, references=references)
+def links(given: Fold, references: Fold, turns: Fold | None = None) -> Fold:
+    """How the values of two `ids` folds fit together, as `Links`.
+
+    A new turn starts whenever the value of `turns` changes.
+    """
+    return Fold(Operation.LINKS, given.paths, given.when, references=references, turns=turns)
 
 
 def detours(given: Fold, references: Fold) -> Fold:
@@ -51,3 +56,12 @@ def shorter_than(path: str, characters: int) -> Condition:
 
 def is_array(path: str) -> Condition:
     return Condition((path,), Test.IS_ARRAY)
+
+
+def is_object(path: str) -> Condition:
+    return Condition((path,), Test.IS_OBJECT)
+
+
+def is_word(path: str) -> Condition:
+    """The value is a text of ASCII letters, digits, `_` and `-`, written without escapes."""
+    return Condition((path,), Test.IS_WORD)

@@ -6,9 +6,10 @@ A client declares a `Facts` struct whose every field is annotated with a `Fold`:
         cwds: Annotated[tuple[str, ...], distinct("cwd")]
         calls: Annotated[int, count(where("content[].type", "tool_use"))]
 
-A path is keys joined by dots, and may cross one array, written `key[]`. A fold with such a path
+A path is keys joined by dots, and may cross an array, written `key[]`. A fold with such a path
 runs once for each element, any other once for each record. Of several paths, the first that has a
 value is used; if only some of them cross an array, the fold runs both ways.
+A path through a second array runs for the inner elements, which see nothing of the outer one.
 Null and "" count as absent.
 """
 
@@ -59,6 +60,8 @@ class Test(StrEnum):
     PRESENT = "present"
     SHORTER_THAN = "shorter_than"
     IS_ARRAY = "is_array"
+    IS_OBJECT = "is_object"
+    IS_WORD = "is_word"
 
 
 class Condition(Struct, frozen=True):
@@ -78,6 +81,7 @@ class Fold(Struct, frozen=True):
     expect: Expect = Expect.TEXT
     characters: int | None = None
     references: "Fold | None" = None
+    turns: "Fold | None" = None
 
     def cut_at(self, characters: int) -> "Fold":
         """Keep only this much of a first or last text."""

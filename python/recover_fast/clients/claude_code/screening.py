@@ -10,6 +10,8 @@ from recover_fast.system.audits import (
     detours,
     irregular,
     is_array,
+    is_object,
+    is_word,
     links,
     longest_image_side,
     shorter_than,
@@ -17,8 +19,10 @@ from recover_fast.system.audits import (
 )
 from recover_fast.system.files import read_chunks
 from recover_fast.system.folds import count, first, ids, last, present, starts_with, where
+from recover_fast.system.limits import LONGEST_IMAGE_SIDE
 
 _BLOCK = "message.content[]"
+_IN_RESULT = f"{_BLOCK}.content[]"
 _ON_CHAIN = where("type", *problems.CHAIN_TYPES)
 _COMPACTION = where("subtype", "compact_boundary")
 _IS_ROOT = (present("uuid"), ~present("parentUuid"), ~_COMPACTION)
@@ -57,6 +61,7 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
         links(
             ids(f"{_BLOCK}.id", when=(TOOL_USE, where("type", "assistant"))),
             ids(f"{_BLOCK}.tool_use_id", when=(_RESULT, where("type", "user"))),
+            turns=ids("message.id", "uuid", when=(where("type", "assistant"),)),
         ),
     ]
     unsigned: Annotated[int, count(~present(f"{_BLOCK}.signature"), _THINKING)]
@@ -71,10 +76,17 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
         ),
     ]
     nameless_calls: Annotated[int, count(TOOL_USE, ~present(f"{_BLOCK}.name"))]
+    # Another program wrote these, and may have got more wrong than the scanner looks for.
     foreign_calls: Annotated[int, count(TOOL_USE, ~starts_with(f"{_BLOCK}.id", "toolu_"))]
-    # The scanner cannot see into a result or back to its call, so it doubts the results that lack
-    # what Claude Code itself writes beside them.
     foreign_results: Annotated[int, count(_RESULT, _UNATTRIBUTED)]
+    odd_call_ids: Annotated[int, count(TOOL_USE, ~is_word(f"{_BLOCK}.id"))]
+    odd_inputs: Annotated[int, count(TOOL_USE, ~is_object(f"{_BLOCK}.input"))]
+    empty_result_texts: Annotated[
+        int, count(where(f"{_IN_RESULT}.type", "text"), ~starts_with(f"{_IN_RESULT}.text", ""))
+    ]
+    odd_result_blocks: Annotated[
+        int, count(where(f"{_IN_RESULT}.type", "tool_use", "tool_result", *problems.FOREIGN_BLOCKS))
+    ]
     foreign_blocks: Annotated[int, count(where(f"{_BLOCK}.type", *problems.FOREIGN_BLOCKS))]
     image_side: Annotated[int, longest_image_side(present(f"{_BLOCK}.source"))]
     result_image_side: Annotated[int, longest_image_side(is_array(f"{_BLOCK}.content"))]
@@ -96,6 +108,7 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
             or self.without_uuid
             or self.calls.unknown
             or self.calls.unreferenced
+            or self.calls.late
             or self.unsigned
             or self.cut_signatures
             or self.empty_texts
@@ -103,7 +116,11 @@ class ClaudeScreen(ClaudeFacts, frozen=True):
             or self.nameless_calls
             or self.foreign_calls
             or self.foreign_results
-            or max(self.image_side, self.result_image_side) > problems.LONGEST_IMAGE_SIDE
+            or self.odd_call_ids
+            or self.odd_inputs
+            or self.empty_result_texts
+            or self.odd_result_blocks
+            or max(self.image_side, self.result_image_side) > LONGEST_IMAGE_SIDE
         )
 
     @property

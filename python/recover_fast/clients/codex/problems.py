@@ -14,6 +14,9 @@ from recover_fast.clients.common.problems import (
 LISTED_SOURCES = ("cli", "vscode")
 FOREIGN_PARTS = ("text", "image", "tool_use", "tool_result", "thinking")
 """Codex drops a whole message for one part that it does not know. Its own set keeps growing."""
+CALL_TYPES = ("function_call", "custom_tool_call", "local_shell_call")
+"""Those that need an output."""
+OUTPUT_TYPES = ("function_call_output", "custom_tool_call_output")
 HEADER_FIELDS = ("timestamp", "cwd", "originator", "cli_version")
 """Besides its id. Without any one of them the thread is neither listed nor resumed."""
 

@@ -2,18 +2,21 @@
 
 from typing import Annotated
 
-from recover_fast.clients.codex import HEADER, RESPONSE_ITEM, CodexFacts
-from recover_fast.clients.codex.forks import BASE_ID, BASE_OFFSET, BASE_ORDINAL
-from recover_fast.clients.codex.problems import FOREIGN_PARTS, HEADER_FIELDS
-from recover_fast.system.audits import irregular, setbacks, weight
-from recover_fast.system.folds import Expect, count, first, last, present, starts_with, where
+from recover_fast.clients.codex import HEADER, RESPONSE_ITEM
+from recover_fast.clients.codex.headers import PAGINATED, HeaderFacts
+from recover_fast.clients.codex.problems import (
+    CALL_TYPES,
+    FOREIGN_PARTS,
+    HEADER_FIELDS,
+    OUTPUT_TYPES,
+)
+from recover_fast.system.audits import Links, irregular, links, setbacks, weight
+from recover_fast.system.folds import Expect, count, first, ids, last, present, starts_with, where
 
-PAGINATED = "paginated"
-MODEL = last("payload.model", when=(where("type", "turn_context"),))
-_OUTPUT = where("payload.type", "function_call_output", "custom_tool_call_output")
+_OUTPUT = where("payload.type", *OUTPUT_TYPES)
 
 
-class CodexScreen(CodexFacts, frozen=True):
+class CodexScreen(HeaderFacts, frozen=True):
     irregular: Annotated[int, irregular()]
     first_type: Annotated[str | None, first("type")]
     untyped: Annotated[int, count(~present("type"))]
@@ -26,19 +29,11 @@ class CodexScreen(CodexFacts, frozen=True):
             *(present(f"payload.{key}") for key in ("id", *HEADER_FIELDS)),
         ),
     ]
-    history_mode: Annotated[str | None, first("payload.history_mode", when=HEADER)]
     unnumbered: Annotated[int, count(~present("ordinal"))]
     setbacks: Annotated[int, setbacks("ordinal")]
-    source: Annotated[str | None, first("payload.source", when=HEADER)]
-    provider: Annotated[str | None, first("payload.model_provider", when=HEADER)]
-    model: Annotated[str | None, MODEL]
-    cli_version: Annotated[str | None, first("payload.cli_version", when=HEADER)]
     last_cwd: Annotated[
         str | None, last("payload.cwd", when=(where("type", "turn_context", "session_meta"),))
     ]
-    base: Annotated[str | None, BASE_ID]
-    base_ordinal: Annotated[int | None, BASE_ORDINAL]
-    base_offset: Annotated[int | None, BASE_OFFSET]
     first_ordinal: Annotated[int | None, first("ordinal", expect=Expect.INTEGER)]
     answers: Annotated[int, count(where("payload.role", "assistant"), RESPONSE_ITEM)]
     encrypted: Annotated[int, count(present("payload.encrypted_content"))]
@@ -58,6 +53,13 @@ class CodexScreen(CodexFacts, frozen=True):
         int,
         count(where("payload.type", "function_call", "custom_tool_call"), ~present("payload.name")),
     ]
+    calls: Annotated[
+        Links,
+        links(
+            ids("payload.call_id", when=(where("payload.type", *CALL_TYPES),)),
+            ids("payload.call_id", when=(_OUTPUT,)),
+        ),
+    ]
     compacted_bytes: Annotated[int, weight(where("type", "compacted"))]
     message_bytes: Annotated[int, weight(where("payload.role", "user"))]
     output_bytes: Annotated[int, weight(_OUTPUT)]
@@ -73,6 +75,8 @@ class CodexScreen(CodexFacts, frozen=True):
             or self.bare_arguments
             or self.untyped_parts
             or self.nameless_calls
+            or self.calls.unknown
+            or self.calls.unreferenced
             or self.whole_headers < self.headers
             or (self.thread_id or "").lower() != thread_id
             or (self.history_mode == PAGINATED and (self.unnumbered or self.setbacks))

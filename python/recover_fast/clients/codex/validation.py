@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from msgspec import UNSET, Struct
 
 from recover_fast.clients.codex import CodexFacts
-from recover_fast.clients.codex.problems import FOREIGN_PARTS
+from recover_fast.clients.codex.problems import CALL_TYPES, FOREIGN_PARTS, OUTPUT_TYPES
 from recover_fast.clients.common.violations import Fingerprint, Flaw, Violation
 from recover_fast.clients.reading import ReadContext
 from recover_fast.system.settings import Settings
 
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
-_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _SHOWN = tuple(
     f"payload.item.{name}"
     for name in (
@@ -76,9 +74,9 @@ def _violations(
         flaws: list[Flaw] = []
         if record.type == "response_item":
             flaws += _item_flaws(payload)
-            if payload.type in _CALLS:
+            if payload.type in CALL_TYPES:
                 waiting[payload.call_id] = number + 1
-            elif payload.type in _OUTPUTS and not waiting.pop(payload.call_id, None):
+            elif payload.type in OUTPUT_TYPES and not waiting.pop(payload.call_id, None):
                 flaws.append(("orphan_tool_result", "/payload/call_id", _ORPHAN))
         elif record.type == "session_meta" and thread_id and not has_header:
             has_header = True
@@ -117,7 +115,7 @@ def _item_flaws(item: _Payload) -> Iterator[Flaw]:
 
 
 def _add_entries(entries: Fingerprint, item: _Payload) -> None:
-    if item.type in _CALLS:
+    if item.type in CALL_TYPES:
         text = item.arguments if item.input is None else item.input
         entries.add(item.call_id, item.name, text)
     elif item.role or item.call_id:

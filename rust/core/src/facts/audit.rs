@@ -19,8 +19,11 @@ use crate::lines::Record;
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 static DATA_KEY: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"data\""));
 
-/// The hash of an id. Its lowest bit is set where the id is referred to rather than given.
+/// The hash of an id, with its role in the lowest bits. They are zero where the id is given.
 type Mention = u64;
+const REFERENCE: Mention = 1;
+const TURN: Mention = 2;
+const ROLE: Mention = REFERENCE | TURN;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Audit {
@@ -70,14 +73,19 @@ impl Audit {
         let json = &bytes[record.span.clone()];
         match self {
             Self::Links(mentions) | Self::Detours(mentions) => {
+                if let Some(turns) = &step.turns {
+                    each_match(turns, bytes, captures, |token, captures| {
+                        mentions.push(hash(token, captures) | TURN);
+                    });
+                }
                 // References come first, so that a record cannot vouch for itself.
                 if let Some(references) = &step.references {
                     each_match(references, bytes, captures, |token, captures| {
-                        mentions.push(hash(token, captures) | 1);
+                        mentions.push(hash(token, captures) | REFERENCE);
                     });
                 }
                 each_match(step, bytes, captures, |token, captures| {
-                    mentions.push(hash(token, captures) & !1);
+                    mentions.push(hash(token, captures));
                 });
             }
             Self::Setbacks(sequence) => each_match(step, bytes, captures, |token, _| {
@@ -160,33 +168,40 @@ fn matches(step: &Step, bytes: &[u8], captures: &mut Captures) -> bool {
 }
 
 #[inline(always)]
-fn hash(token: &[u8], captures: &Captures) -> u64 {
-    match captures.respelled {
+fn hash(token: &[u8], captures: &Captures) -> Mention {
+    let hash = match captures.respelled {
         true => HASHER.hash_one(text::unescape(token).as_bytes()),
         false => HASHER.hash_one(token),
-    }
+    };
+    hash & !ROLE
 }
 
-/// How many ids are given twice, referred to before they are given, and never referred to.
-fn links(mentions: &[Mention]) -> (u64, u64, usize) {
-    let mut is_referred_to = HashMap::with_capacity(mentions.len() / 2);
-    let (mut repeated, mut unknown) = (0, 0);
+/// How many ids are given twice, referred to before they are given, never referred to, and
+/// referred to in a later turn.
+fn links(mentions: &[Mention]) -> (u64, u64, usize, u64) {
+    // For each id, its turn and whether it has been referred to.
+    let mut given = HashMap::with_capacity(mentions.len() / 2);
+    let (mut repeated, mut unknown, mut late, mut turn) = (0, 0, 0, 0);
     for &mention in mentions {
-        if mention & 1 == 0 {
-            repeated += u64::from(is_referred_to.insert(mention, false).is_some());
-        } else if let Some(referred_to) = is_referred_to.get_mut(&(mention & !1)) {
-            *referred_to = true;
-        } else {
-            unknown += 1;
+        match mention & ROLE {
+            TURN => turn = mention,
+            REFERENCE => match given.get_mut(&(mention & !ROLE)) {
+                Some((own_turn, is_referred_to)) => {
+                    late += u64::from(*own_turn != turn);
+                    *is_referred_to = true;
+                }
+                None => unknown += 1,
+            },
+            _ => repeated += u64::from(given.insert(mention, (turn, false)).is_some()),
         }
     }
-    let unreferenced = is_referred_to.values().filter(|&&is| !is).count();
-    (repeated, unknown, unreferenced)
+    let unreferenced = given.values().filter(|(_, is)| !is).count();
+    (repeated, unknown, unreferenced, late)
 }
 
 /// How many references are not to the id that was given just before.
 fn detours(mentions: &[Mention]) -> usize {
-    let is_detour = |pair: &&[Mention]| pair[1] & 1 == 1 && pair[0] != pair[1] & !1;
+    let is_detour = |pair: &&[Mention]| pair[1] & ROLE == REFERENCE && pair[0] != pair[1] & !ROLE;
     mentions.windows(2).filter(is_detour).count()
 }
 

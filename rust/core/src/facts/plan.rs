@@ -41,6 +41,8 @@ pub enum Test {
     Present,
     ShorterThan,
     IsArray,
+    IsObject,
+    IsWord,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -69,6 +71,8 @@ pub struct Fold {
     pub characters: Option<usize>,
     /// Where the ids at `paths` are referred to.
     pub references: Option<Box<Fold>>,
+    /// A value whose every change starts a new turn, in which to give ids and refer to them.
+    pub turns: Option<Box<Fold>>,
 }
 
 /// Alternative slots for one value.
@@ -138,6 +142,8 @@ impl Check {
         let holds = match self.test {
             Test::Present => true,
             Test::IsArray => token == b"[",
+            Test::IsObject => token == b"{",
+            Test::IsWord => text::inside_quotes(token).is_some_and(is_word),
             _ => match self.values.as_slice() {
                 [only] => fits(only),
                 values => values.iter().any(fits),
@@ -154,6 +160,13 @@ fn is_shorter(raw: &[u8], characters: usize) -> bool {
     !is_plainly_long && text::prefix(raw, characters).chars().count() < characters
 }
 
+#[inline(never)]
+fn is_word(raw: &[u8]) -> bool {
+    let fits = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_') | (*byte == b'-');
+    // Without an early exit, the loop is vectorised.
+    raw.iter().fold(true, |all, byte| all & fits(byte))
+}
+
 pub(super) struct Step {
     pub operation: Operation,
     pub expect: Expect,
@@ -165,6 +178,7 @@ pub(super) struct Step {
     pub for_records: bool,
     pub for_elements: bool,
     pub references: Option<Box<Step>>,
+    pub turns: Option<Box<Step>>,
 }
 
 impl Step {
@@ -172,10 +186,11 @@ impl Step {
         let field = Field::new(&fold.paths, selector)?;
         let checks = fold.when.iter().map(|c| Check::new(c, selector));
         let checks = checks.collect::<Result<Vec<_>, _>>()?;
-        let references = fold
-            .references
-            .as_ref()
-            .map(|fold| Self::new(fold, selector, limits));
+        let mut inner = |fold: &Option<Box<Fold>>| {
+            let step = fold.as_ref().map(|fold| Self::new(fold, selector, limits));
+            step.transpose().map(|step| step.map(Box::new))
+        };
+        let (references, turns) = (inner(&fold.references)?, inner(&fold.turns)?);
         let used = checks.iter().fold(field.any, |all, c| all | c.field.any);
         let in_elements = selector.in_elements();
         let has_both_kinds = field.any & in_elements != 0 && field.any & !in_elements != 0;
@@ -191,7 +206,8 @@ impl Step {
             trigger: triggers.find(|&slots| slots != 0).unwrap_or(Slots::MAX),
             for_records: used & in_elements == 0 || has_both_kinds,
             for_elements: used & in_elements != 0,
-            references: references.transpose()?.map(Box::new),
+            references,
+            turns,
             field,
             checks,
         })

@@ -64,6 +64,8 @@ pub struct Selector {
     short_keys: [ShortKey; MAX_NODES],
     /// The slots that lie inside an array, and so are filled once for each element.
     in_elements: Slots,
+    /// For each node, its own slot and those below it.
+    within: [Slots; MAX_NODES],
 }
 
 impl Default for Selector {
@@ -73,6 +75,7 @@ impl Default for Selector {
             children: [Children::NONE; MAX_NODES],
             short_keys: [[0; 2]; MAX_NODES],
             in_elements: 0,
+            within: [0; MAX_NODES],
         }
     }
 }
@@ -80,7 +83,7 @@ impl Default for Selector {
 impl Selector {
     /// Chooses `path`, and gives the slot in which its value will be.
     pub fn add(&mut self, path: &str) -> Result<u8, String> {
-        if path.matches("[]").count() > 1 || !text::is_plain(path) {
+        if path.contains("[][]") || !text::is_plain(path) {
             return Err(format!("cannot select {path:?}"));
         }
         let mut node = ROOT;
@@ -95,6 +98,11 @@ impl Selector {
 
     pub fn in_elements(&self) -> Slots {
         self.in_elements
+    }
+
+    #[inline(always)]
+    pub(super) fn within(&self, id: NodeId) -> Slots {
+        self.within[usize::from(id) % MAX_NODES]
     }
 
     fn find(&self, parent: NodeId, key: &[u8]) -> NodeId {
@@ -117,6 +125,11 @@ impl Selector {
         });
         if key.is_empty() || self.in_elements >> parent & 1 == 1 {
             self.in_elements |= 1 << id;
+        }
+        let mut above = id;
+        while above != usize::from(IGNORED) {
+            self.within[above] |= 1 << id;
+            above = usize::from(self.nodes[above].parent);
         }
         let children = &mut self.children[usize::from(parent)];
         children.has_members |= !key.is_empty();
@@ -287,6 +300,7 @@ impl Captures {
     }
 
     /// Calls `visit` for each array element, with its slots filled beside the record's own.
+    /// An element of an inner array comes before the element around it, and without its slots.
     #[inline(always)]
     pub fn each_element(&mut self, mut visit: impl FnMut(&Self)) {
         let of_record = self.filled;

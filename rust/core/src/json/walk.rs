@@ -221,8 +221,9 @@ impl Walker {
                 }
                 at += 1;
                 if !open.is_object && open.node != IGNORED {
-                    captures.end_element(filled & selector.in_elements());
-                    filled &= !selector.in_elements();
+                    let of_element = selector.within(open.node);
+                    captures.end_element(filled & of_element);
+                    filled &= !of_element;
                 }
                 if next == b',' {
                     node = open.node;
