@@ -56,6 +56,7 @@ impl Rule {
         }
     }
 
+    /// The columns are id, group, regex and keywords. A group of `-` means the whole match.
     fn imported(row: &'static str) -> Self {
         let cells: Vec<&str> = row.split('\t').collect();
         let keywords: Vec<&str> = cells[3..].iter().map(|k| as_spelt(k, cells[2])).collect();

@@ -51,6 +51,7 @@ struct Classes {
     at_sign: u64,
     /// As `is_token_byte`, and the backslash of an escape that may stand for such a byte.
     token: u64,
+    /// That backslash alone.
     respelling: u64,
 }
 
@@ -87,6 +88,7 @@ fn classes(block: impl Block) -> Classes {
 /// The places from which `CORE` bits in a row are set.
 #[inline(always)]
 fn all_of_core(bits: u64) -> u64 {
+    const { assert!(CORE == 1 + 1 + 2 + 4 + 8) };
     [1, 2, 4, 8].iter().fold(bits, |bits, by| bits & bits >> by)
 }
 
@@ -107,7 +109,9 @@ unsafe fn block_at<B: Block>(bytes: &[u8], at: usize) -> B {
 #[derive(Clone, Copy, Default)]
 struct Marks {
     token: u64,
+    /// Where `CORE` bytes start that may be a part of a random word.
     cores: u64,
+    /// See [`Sieve::anchor`].
     anchors: u64,
 }
 
@@ -288,6 +292,7 @@ fn is_assigned(rest: &[u8]) -> bool {
         .iter()
         .take(LANES / 2)
         .skip_while(|b| b.is_ascii_alphabetic());
+    // The `t` and the `u` are those of `\t` and `\u003d`.
     let next = after.find(|byte| !b"\\\"' \tt".contains(byte));
     next.is_some_and(|byte| b"=:u\x1b".contains(byte))
 }

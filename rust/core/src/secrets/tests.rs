@@ -52,8 +52,7 @@ fn sample(tree: &Hir, rng: &mut Rng, text: &mut Vec<u8>) {
     }
 }
 
-/// A match, with a keyword before it if it has none of its own.
-fn leak(rule: &Rule, rng: &mut Rng) -> String {
+fn matching_text(rule: &Rule, rng: &mut Rng) -> String {
     let mut parser = regex_syntax::ParserBuilder::new();
     let tree = parser
         .unicode(false)
@@ -65,9 +64,18 @@ fn leak(rule: &Rule, rng: &mut Rng) -> String {
         text.clear();
         sample(&tree, rng, &mut text);
     }
-    let text = String::from_utf8(text).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
+fn has_keyword_of(rule: &Rule, text: &str) -> bool {
     let is_there = |keyword: &&str| text.to_lowercase().contains(&keyword.to_lowercase());
-    match rule.keywords.iter().any(is_there) {
+    rule.keywords.iter().any(is_there)
+}
+
+/// A match, with a keyword before it if it has none of its own.
+fn leak(rule: &Rule, rng: &mut Rng) -> String {
+    let text = matching_text(rule, rng);
+    match has_keyword_of(rule, &text) {
         true => text,
         false => format!("{} {text}", rule.keywords[0]),
     }
@@ -124,6 +132,18 @@ fn every_rule_compiles_and_has_a_keyword() {
     }
 }
 
+/// A text with no keyword is never shown to the rule, and passes a bundle's last check.
+#[test]
+fn every_match_of_our_own_rules_has_a_keyword() {
+    let mut rng = Rng::with_seed(4);
+    for rule in &RULES.rules[RULES.first_own..] {
+        for _ in 0..100 {
+            let text = matching_text(rule, &mut rng);
+            assert!(has_keyword_of(rule, &text), "{}: {text}", rule.id);
+        }
+    }
+}
+
 #[test]
 fn the_sieve_loses_nothing_that_the_rules_find() {
     let mut rng = Rng::with_seed(1);
@@ -141,7 +161,7 @@ fn the_sieve_loses_nothing_that_the_rules_find() {
         for round in 0..40 {
             let text = [filler(&mut rng), leak(rule, &mut rng), filler(&mut rng)].join("\n");
             let raw = written(text, round % 3, &mut rng);
-            let search = &searches[round % searches.len()];
+            let search = &searches[round / 3 % searches.len()]; // Each meets every depth.
             let outcome = search.stream(raw.as_bytes(), false, &mut buffer, &Progress::default());
             for (id, digest) in unsieved(raw.as_bytes()) {
                 was_found = true;
