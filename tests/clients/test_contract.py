@@ -235,6 +235,17 @@ def test_the_cache_agrees_with_the_files_even_after_a_hidden_edit(source):
     assert source.sessions() != before
 
 
+@pytest.mark.parametrize("cache", [False, True])
+def test_a_session_found_by_id_is_the_listed_one(source, cache):
+    """Only part of a database is read to find it, and that part must not pass for the whole."""
+    listed = source.sessions()
+    for session in listed:
+        found = recover_fast.open_session(session.id, settings=source.settings(cache)).session
+        found.forked_from = session.forked_from  # An unmarked fork shows only beside its original.
+        assert found == session
+    assert source.sessions(cache) == listed
+
+
 def test_the_cache_notices_a_file_that_goes_or_comes_back(source):
     files = source.files()
     for path in Random(0).sample(files, min(len(files), 12)):

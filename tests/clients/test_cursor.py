@@ -142,6 +142,7 @@ def test_a_hash_or_slug_is_matched_with_known_folders(home):
     store(chats_of(home, "/src/unknown") / "unknown")  # It names a folder with another hash.
     transcript(home, "src-boat-yard", "slugged", "Hello.")
     cwds = {session.id: session.cwd for session in Listed().sessions.values()}
+    assert {id_: recover_fast.open_session(id_).session.cwd for id_ in cwds} == cwds
     assert [cwds["hashed"], cwds["slugged"], cwds["unknown"]] == [
         "/src/harbour",
         "/src/boat yard",

@@ -21,6 +21,9 @@ F = TypeVar("F", bound=Facts)
 
 TITLE_CHARACTERS = 200
 
+IdTest = Callable[[str], bool]
+"""Whether the session with an id is wanted."""
+
 
 class Variable(Struct, frozen=True):
     """An environment variable that says where some of a client's sessions are."""
@@ -62,6 +65,8 @@ class Adapter(ABC):
     """It has something worth archiving even when no session is left."""
     is_placed_by_cwds = False
     """Only its transcripts' `cwds` tie a session to a project: no repository, and no other file."""
+    borrows_folders = False
+    """A session that records no folder may be given that of another."""
     summaries_omit_last_turn = False
     """It goes on sending its latest turns after a summary, and its reader cannot say how many."""
 
@@ -124,6 +129,12 @@ class Adapter(ABC):
 
         A client whose files are many and large saves `show` and `search` from reading them all.
         """
+        return None
+
+    def describe_some(
+        self, path: str, is_wanted: IdTest, settings: Settings
+    ) -> list[Transcript] | None:
+        """For a database of many sessions, what `describe` says of these. None for other files."""
         return None
 
     def preference(self, transcript: Transcript) -> int:

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.base import Adapter, PlainLogAdapter
+from recover_fast.clients.base import Adapter, IdTest, PlainLogAdapter
 from recover_fast.model import Client, Stamp, Transcript
 from recover_fast.system import writer
 from recover_fast.system.files import current_stamp, read_regular
@@ -41,11 +41,23 @@ class _Header(Struct, array_like=True):
 
 
 def describe_cached(
-    adapter: Adapter, paths: Iterable[str], scope: str, settings: Settings, receive: Receiver
+    adapter: Adapter,
+    paths: Iterable[str],
+    scope: str,
+    settings: Settings,
+    receive: Receiver,
+    is_wanted: IdTest | None = None,
 ) -> None:
-    """Hand over the transcripts in `paths`, reading only the files that changed since last time."""
+    """Hand over the transcripts in `paths`, reading only the files that changed since last time.
+
+    With `is_wanted`, only those sessions are read from a database, and it is not remembered.
+    """
+
+    def to_read_whole(paths: Iterable[str]) -> Iterable[str]:
+        return _describe_some(adapter, paths, is_wanted, settings, receive) if is_wanted else paths
+
     if settings.cache_folder is None:
-        _describe(adapter, paths, settings, receive)
+        _describe(adapter, to_read_whole(paths), settings, receive)
         return
     file, key = _place(settings.cache_folder, adapter.client, scope, settings)
     fresh = _Header(key, time.time_ns(), {})
@@ -60,13 +72,15 @@ def describe_cached(
             frames.extend(_frame(batch))
         receive(batch)
 
-    if (stored := _load(file, key)) is not None:
+    if (stored := _load(file, key)) is None:
+        paths = to_read_whole(paths)
+    else:
         (header, known), paths = stored, list(paths)
         stale = _stale_paths(known, header, adapter, fresh.stamps)
         unchanged = {transcript.path for transcript in known}.intersection(paths) - stale
         reused = [transcript for transcript in known if transcript.path in unchanged]
-        paths = [path for path in paths if path not in unchanged]
-        if not paths and len(reused) == len(known):
+        paths = to_read_whole([path for path in paths if path not in unchanged])
+        if not paths and (is_wanted or len(reused) == len(known)):
             receive(reused)
             return
         keep(reused)
@@ -93,6 +107,19 @@ def _describe(
         adapter.describe_in_batches(paths, settings, receive)
     else:
         receive(adapter.describe(list(paths), settings))
+
+
+def _describe_some(
+    adapter: Adapter, paths: Iterable[str], is_wanted: IdTest, settings: Settings, receive: Receiver
+) -> list[str]:
+    """Gives the paths that cannot be read in part."""
+    rest = []
+    for path in paths:
+        if (some := adapter.describe_some(path, is_wanted, settings)) is None:
+            rest.append(path)
+        else:
+            receive(some)
+    return rest
 
 
 def _stamps(adapter: Adapter, path: str) -> _Stamps | None:

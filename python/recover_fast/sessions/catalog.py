@@ -10,7 +10,7 @@ from operator import attrgetter
 from msgspec import Struct, structs
 
 from recover_fast.clients import ADAPTERS
-from recover_fast.clients.base import FoldingAdapter
+from recover_fast.clients.base import FoldingAdapter, IdTest
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, Kind, Transcript
 from recover_fast.sessions.cache import Receiver, describe_cached
@@ -32,13 +32,15 @@ class Found(Struct):
     """Files from outside a client's own folders: their names may mislead."""
     partial: set[Client] = set()
     """Clients of which some files were left out. Their cache is neither used nor replaced."""
+    is_wanted: IdTest | None = None
+    """If set, a database's other sessions may be left out."""
 
     def keep_files(self, client: Client, paths: list[str]) -> None:
         if len(paths) < len(self.files[client]):
             self.files[client] = paths
             self.partial.add(client)
 
-    def keep_sessions(self, is_wanted: Callable[[str], bool]) -> None:
+    def keep_sessions(self, is_wanted: IdTest) -> None:
         """Leave out the files whose names show that they hold some other session."""
         for client, paths in self.files.items():
             ids = zip(paths, map(ADAPTERS[client].session_in, paths), strict=True)
@@ -119,7 +121,7 @@ def describe_in_batches(found: Found, settings: Settings, receive: Receiver) -> 
             own = settings.without_cache() if client in found.partial else settings
             receiver = strays.extend if found.strays else receive
             paths.sort()  # Results then lie in memory in about the order in which they are used.
-            describe_cached(ADAPTERS[client], paths, found.scope, own, receiver)
+            describe_cached(ADAPTERS[client], paths, found.scope, own, receiver, found.is_wanted)
     if strays:
         receive(_recognise_strays(strays, found.strays, settings))
 

@@ -122,15 +122,27 @@ def _resolve(reference: str, settings: Settings) -> Session:
         return _only(_sessions_at(reference, settings), reference)
     parsed = Reference(reference)
     client, fits = parsed.client, parsed.fits
-    found = catalog.find(settings, [client] if client else None)
-    found.keep_sessions(fits)
-    sessions = [
-        s for s in sessions_in(found, settings) if fits(s.id) and client in (None, s.client)
-    ]
+    sessions = _named_by(parsed, settings)
     if all(s.id.lower() != parsed.wanted for s in sessions):
         shelved = archived.besides(sessions, settings, [client] if client else None)
         sessions += (s for s in shelved if fits(s.id) or s.path == os.path.abspath(reference))
     return _only([s for s in sessions if s.id.lower() == parsed.wanted] or sessions, reference)
+
+
+def _named_by(reference: Reference, settings: Settings) -> list[Session]:
+    """Reads as little as it can of any other session."""
+    found = catalog.find(settings, [reference.client] if reference.client else None)
+    found.keep_sessions(reference.fits)
+    found.is_wanted = reference.fits
+    sessions = list(filter(reference.names, sessions_in(found, settings)))
+    if any(map(_depends_on_others, sessions)):
+        found.is_wanted = None
+        sessions = list(filter(reference.names, sessions_in(found, settings.without_warnings())))
+    return sessions
+
+
+def _depends_on_others(session: Session) -> bool:
+    return ADAPTERS[session.client].borrows_folders and not any(t.cwds for t in session.transcripts)
 
 
 def short_ids(shown: Sequence[Session], everything: Iterable[Session]) -> list[str]:

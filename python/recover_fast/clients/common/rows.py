@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import structs
 
+from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Client, Event, EventKind, Faults, Kind, Reading, Transcript
 from recover_fast.system import odometer
@@ -90,6 +91,10 @@ class Rows(Tally):
             return iter(())
         columns = ", ".join(f'"{name}"' if name in present else "NULL" for name in names)
         return self.query(f"SELECT {columns} FROM {table} {rest}", *parameters)
+
+    def session_ids(self, table: str) -> list[str]:
+        found = self.select(table, ["session_id"], "GROUP BY 1")
+        return [session_id for (session_id,) in found if text_or_none(session_id)]
 
     def stored(self, table: str, column: str, rest: str, *parameters: object) -> Iterator[object]:
         """One column's values as they are stored, if this version has the table."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import Adapter, ConfigKey, Variable
+from recover_fast.clients.base import Adapter, ConfigKey, IdTest, Variable
 from recover_fast.clients.common import editors
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
@@ -48,6 +48,7 @@ class Cursor(Adapter):
         ConfigKey("cursor_projects", ".cursor/projects", "agent-transcripts"),
         ConfigKey("cursor_db", ".config/Cursor/User", STATE, database=f"globalStorage/{STATE}"),
     )
+    borrows_folders = True
 
     def roots(self, home: Home) -> list[str]:
         roots: list[str] = []
@@ -79,11 +80,18 @@ class Cursor(Adapter):
 
         found = transcripts.describe_all([p for p in paths if Store.of(p) < Store.IDE], settings)
         for path in paths:
-            if Store.of(path) >= Store.IDE:
-                found += (
-                    ide.describe(path) if Store.of(path) is Store.IDE else cli_store.describe(path)
-                )
+            if Store.of(path) is Store.IDE:
+                found += ide.describe(path)
+            elif Store.of(path) is Store.CLI:
+                found += cli_store.describe(path)
         return found
+
+    def describe_some(
+        self, path: str, is_wanted: IdTest, settings: Settings
+    ) -> list[Transcript] | None:
+        from recover_fast.clients.cursor import ide
+
+        return ide.describe(path, is_wanted) if Store.of(path) is Store.IDE else None
 
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.cursor import cli_store, ide, transcripts

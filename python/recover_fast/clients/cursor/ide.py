@@ -6,12 +6,14 @@ bubbleId:CHAT:BUBBLE    one bubble; it stays when an edited prompt drops it from
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from msgspec import Raw, Struct, structs
 
+from recover_fast.clients.base import IdTest
 from recover_fast.clients.common import editors
 from recover_fast.clients.common.rows import (
     Rows,
@@ -70,8 +72,8 @@ class _Step(Struct, gc=False):
     node: int = ROOT
 
 
-def describe(path: str) -> list[Transcript]:
-    return describe_database(path, Client.CURSOR, TABLES, _transcripts)
+def describe(path: str, is_wanted: IdTest = bool) -> list[Transcript]:
+    return describe_database(path, Client.CURSOR, TABLES, partial(_transcripts, is_wanted))
 
 
 def read(session: Session, context: ReadContext) -> Conversation:
@@ -113,25 +115,27 @@ def raw(transcript: Transcript) -> Iterator[bytes]:
             yield row_line("cursorDiskKV", {"key": key, "value": _value(rows, key)})
 
 
-def _transcripts(whole: Rows) -> Iterator[Transcript]:
+def _transcripts(is_wanted: IdTest, whole: Rows) -> Iterator[Transcript]:
     for tab, _ in _tabs(whole):
-        cwd = editors.workspace_folder(os.path.dirname(whole.path))
-        yield from _transcript(whole.fresh(), tab.tab_id, _chat_from(tab), Listing(), cwd)
+        if is_wanted(tab.tab_id):
+            cwd = editors.workspace_folder(os.path.dirname(whole.path))
+            yield from _transcript(whole.fresh(), tab.tab_id, _chat_from(tab), Listing(), cwd)
     if whole.bad:
         whole.fail(ValueError("The list of chats is damaged"))
-    if not whole.database.columns("cursorDiskKV"):
+    chat_ids = _chat_ids(whole) if whole.database.columns("cursorDiskKV") else []
+    if not any(map(is_wanted, chat_ids)):
         return
     listings = Listings(whole)
     found: list[Transcript] = []
     parents: dict[str | None, str] = {}
-    for chat_id in _chat_ids(whole):
+    for chat_id in chat_ids:  # Any of them may be the parent of one that is wanted.
         rows = whole.fresh()
         chat = _stored_chat(rows, chat_id) or _Chat()
         if isinstance(children := chat.subagent_composer_ids, list):
             parents |= dict.fromkeys(map(text_or_none, children), chat_id)
-        found += _transcript(
-            rows, chat_id, chat, listings.of(chat_id), listings.folder(chat_id, chat)
-        )
+        if is_wanted(chat_id):
+            listed, cwd = listings.of(chat_id), listings.folder(chat_id, chat)
+            found += _transcript(rows, chat_id, chat, listed, cwd)
     for child in found:
         parent = child.parent_id or parents.get(child.session_id)
         yield structs.replace(child, kind=Kind.SUBAGENT, parent_id=parent) if parent else child
@@ -170,7 +174,7 @@ def _transcript(
     )
 
 
-def _chat_ids(rows: Rows) -> Iterable[str]:
+def _chat_ids(rows: Rows) -> list[str]:
     """Those with a row, and those of which only bubbles are left. Only the index is read."""
     ids = dict.fromkeys(key.removeprefix(_CHAT) for key in _keys(rows, _CHAT))
     start, end = key_range(_BUBBLE)
@@ -182,7 +186,7 @@ def _chat_ids(rows: Rows) -> Iterable[str]:
         start = following
         if marker:
             ids.setdefault(chat_id)
-    return filter(None, ids)
+    return list(filter(None, ids))
 
 
 def _keys(rows: Rows, prefix: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from recover_fast.clients.base import FoldingAdapter, Variable
+from recover_fast.clients.base import FoldingAdapter, IdTest, Variable
 from recover_fast.clients.openclaw.places import DATABASE, IMPORTED, INDEX, Place, cold_folder
 from recover_fast.model import Client, Reading, Session, Transcript
 from recover_fast.system.files import sqlite_side_files, subfolders
@@ -69,6 +69,15 @@ class OpenClaw(FoldingAdapter["FileFacts"]):
             else:
                 plain.append(path)
         return found + files.with_index(super().describe(plain, settings), settings)
+
+    def describe_some(
+        self, path: str, is_wanted: IdTest, settings: Settings
+    ) -> list[Transcript] | None:
+        if Place.of(path) is not Place.DATABASE:
+            return None
+        from recover_fast.clients.openclaw import database
+
+        return database.describe(path, settings, is_wanted)
 
     def identify(self, path: str, reading: Reading, facts: "FileFacts") -> Transcript:
         from recover_fast.clients.openclaw.files import identify

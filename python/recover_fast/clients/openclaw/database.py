@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
+from recover_fast.clients.base import IdTest
 from recover_fast.clients.common.rows import (
     Rows,
     as_time,
@@ -108,16 +109,14 @@ class Stored:
             return b""
 
 
-def describe(path: str, settings: Settings) -> list[Transcript]:
+def describe(path: str, settings: Settings, is_wanted: IdTest = bool) -> list[Transcript]:
     def transcripts(whole: Rows) -> Iterator[Transcript]:
         known = listings(whole)
-        retired = set(_session_ids(whole, _RETIRED))
+        retired = set(whole.session_ids(_RETIRED))
         columns = ("session_id", "created_at", "updated_at")
         times = {session_id: rest for session_id, *rest in whole.select(_WINDOWS, columns)}
-        ids = chain(
-            times, _session_ids(whole, _EVENTS), _session_ids(whole, _COLD), sorted(retired)
-        )
-        for session_id in dict.fromkeys(filter(text_or_none, ids)):
+        ids = chain(times, whole.session_ids(_EVENTS), whole.session_ids(_COLD), sorted(retired))
+        for session_id in filter(is_wanted, dict.fromkeys(filter(text_or_none, ids))):
             rows = whole.fresh()
             stored = Stored(rows, session_id, settings)
             summary = Summary(chain(stored.packed(Entry), stored.events(Entry)))
@@ -180,14 +179,6 @@ def _line_of(rows: Rows, key: object) -> list[Any]:
     """A node and its parent's. A search asks for each session, so it cannot read them all."""
     by_key = partial(rows.select, _NODES, _NODE_COLUMNS, "WHERE session_key = ?")
     return [each for node in by_key(key) for each in (node, *by_key(node[4] or node[5]))]
-
-
-def _session_ids(rows: Rows, table: str) -> list[str]:
-    return [
-        found
-        for (found,) in rows.select(table, ["session_id"], "GROUP BY 1")
-        if text_or_none(found)
-    ]
 
 
 def _bytes(value: object) -> bytes:

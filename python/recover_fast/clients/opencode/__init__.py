@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import Adapter, Variable
+from recover_fast.clients.base import Adapter, IdTest, Variable
 from recover_fast.model import Client, Session, Transcript
 from recover_fast.system.files import names_in, sqlite_side_files, subfolders
 from recover_fast.system.home import Home
@@ -50,6 +50,13 @@ class OpenCode(Adapter):
             else:
                 transcripts += database.describe(path)
         return transcripts
+
+    def describe_some(
+        self, path: str, is_wanted: IdTest, settings: Settings
+    ) -> list[Transcript] | None:
+        from recover_fast.clients.opencode import database
+
+        return None if _is_session_file(path) else database.describe(path, is_wanted)
 
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.opencode import database, json_tree

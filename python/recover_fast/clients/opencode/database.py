@@ -3,10 +3,12 @@
 import heapq
 import os
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, dropwhile
 from operator import attrgetter
 from typing import Any
 
+from recover_fast.clients.base import IdTest
 from recover_fast.clients.common.rows import Rows, describe_database, none_passes, parse, read_rows
 from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.opencode.events import Reader, summarise
@@ -23,8 +25,8 @@ _INFO_COLUMNS = (
 )
 
 
-def describe(path: str) -> list[Transcript]:
-    return describe_database(path, Client.OPENCODE, TABLES, _transcripts)
+def describe(path: str, is_wanted: IdTest = bool) -> list[Transcript]:
+    return describe_database(path, Client.OPENCODE, TABLES, partial(_transcripts, is_wanted))
 
 
 def read(session: Session, context: ReadContext) -> Conversation:
@@ -65,15 +67,14 @@ def raw(transcript: Transcript) -> Iterator[bytes]:
         yield from rows.dump("session_part", f"{in_order} message_id, ordinal", session_id)
 
 
-def _transcripts(whole: Rows) -> Iterator[Transcript]:
+def _transcripts(is_wanted: IdTest, whole: Rows) -> Iterator[Transcript]:
     infos = _infos(whole)
     for table in ("message", "session_message"):  # Messages can outlive their session's row.
-        for (session_id,) in whole.select(table, ["session_id"], "GROUP BY 1"):
-            if text_or_none(session_id):
-                infos.setdefault(session_id, Info())
-    for session_id, info in infos.items():
+        for session_id in whole.session_ids(table):
+            infos.setdefault(session_id, Info())
+    for session_id in filter(is_wanted, infos):
         rows = whole.fresh()
-        yield summarise(session_id, info, _messages(rows, session_id), rows)
+        yield summarise(session_id, infos[session_id], _messages(rows, session_id), rows)
 
 
 def _infos(rows: Rows, where: str = "", *parameters: object) -> dict[str, Info]:
