@@ -23,6 +23,7 @@ from recover_fast.sessions.rendering import (
     fenced,
     heading_of,
     inline_code,
+    section,
 )
 from recover_fast.system.files import open_regular
 from recover_fast.system.limits import KIB, MIB
@@ -50,7 +51,7 @@ class Entry(Struct, gc=False):
 
     def rendered(self, body: str | None = None) -> bytes:
         text = self.body if body is None else body
-        return f"\n## {self.number}. {self.heading}\n\n{fenced(text)}".encode()
+        return section(f"\n## {self.number}. {self.heading}\n\n", text)
 
 
 class Transcription:
@@ -140,7 +141,7 @@ class Transcription:
             yield facts_block(notes).encode()
             for number, line in _damaged_lines(self.source):
                 text = body_of(self._checked(Event(EventKind.SYSTEM, text=line)))
-                yield f"\n### Line {number}\n\n{fenced(text)}".encode()
+                yield section(f"\n### Line {number}\n\n", text)
 
 
 def _masked(event: Event) -> tuple[Event, int]:

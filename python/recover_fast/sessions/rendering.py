@@ -41,14 +41,25 @@ def markdown_events(events: Iterable[Event], level: int = 2) -> Iterator[bytes]:
     for event in events:
         marks = "#" * (level + (event.kind not in SPOKEN))
         heading = heading_of(event, event.tool and inline_code(event.tool))
-        body = _body(event)
+        head, body = f"\n{marks} {heading}\n\n", _body(event)
         if len(body) < _LONG_BODY:
-            yield f"\n{marks} {heading}\n\n{fenced(harmless(body)) if body else ''}".encode()
+            yield f"{head}{fenced(harmless(body)) if body else ''}".encode()
         else:
-            fence = _fence_for(body, 3)
-            yield f"\n{marks} {heading}\n\n{fence}text\n".encode()
-            yield from map(str.encode, _trimmed_pieces(body, None))
-            yield f"\n{fence}\n".encode()
+            yield from _long_section(head, body)
+
+
+def section(head: str, body: str) -> bytes:
+    """`head`, then a `body` that is already harmless, fenced."""
+    if len(body) < _LONG_BODY:
+        return f"{head}{fenced(body)}".encode()
+    return b"".join(_long_section(head, body))
+
+
+def _long_section(head: str, body: str) -> Iterator[bytes]:
+    fence = _fence_for(body, 3)
+    yield f"{head}{fence}text\n".encode()
+    yield from map(str.encode, _trimmed_pieces(body, None))
+    yield f"\n{fence}\n".encode()
 
 
 def marked_title(session: Session) -> str:

@@ -14,12 +14,15 @@ _SAFE_ASCII = bytes([9, 10, *range(0x20, 0x7F)])
 def harmless(text: str) -> str:
     """Untrusted text with no control character but tab and newline."""
     if len(text) > _PIECE:
-        return "".join(harmless_pieces(text))
+        pieces = (text[at : at + _PIECE] for at in range(0, len(text), _PIECE))
+        return "".join(harmless_pieces(text)) if any(map(_has_unsafe, pieces)) else text
+    return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n")) if _has_unsafe(text) else text
+
+
+def _has_unsafe(text: str) -> bool:
     # Taking the plain characters out first is ten times as fast as searching through them.
     rest = text.encode(errors="surrogatepass").translate(None, _SAFE_ASCII)
-    if not rest or not re.search(_UNSAFE, rest.decode(errors="surrogatepass")):
-        return text
-    return re.sub(_UNSAFE, "\ufffd", text.replace("\r\n", "\n"))
+    return bool(rest and re.search(_UNSAFE, rest.decode(errors="surrogatepass")))
 
 
 def harmless_pieces(text: str) -> Iterator[str]:
