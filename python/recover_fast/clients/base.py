@@ -15,7 +15,7 @@ from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
 if TYPE_CHECKING:
-    from recover_fast.clients.reading import Conversation, ReadContext
+    from recover_fast.clients.reading import Conversation, Inherited, ReadContext
 
 F = TypeVar("F", bound=Facts)
 
@@ -153,6 +153,10 @@ class Adapter(ABC):
     def in_order(self, session: Session) -> Sequence[Transcript]:
         """The transcripts that are parts of the session, oldest first, without mere copies."""
         return session.transcripts[:1]
+
+    def inherited(self, session: Session, settings: Settings) -> Iterable["Inherited"]:
+        """The history that the session has in other sessions' files. May raise OSError."""
+        return ()
 
     def _session(self, session_id: str, group: list[Transcript]) -> Session:
         if len(group) > 1:

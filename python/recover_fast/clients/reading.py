@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, reduce
@@ -34,6 +34,14 @@ class Conversation(Struct, frozen=True):
     events: Iterable[Event]
     tree: Tree | None = None
     """Complete before the first event is read. None if nothing was ever abandoned."""
+
+
+class Inherited(Struct, frozen=True):
+    """The start of another session's file, which a fork points at and does not copy."""
+
+    name: str
+    size: int
+    chunks: Callable[[], Iterable[bytes]]
 
 
 class ReadContext:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from recover_fast.clients import ADAPTERS
 from recover_fast.continuity.beside import Checkpoint, begun_beside
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Client, Session, Transcript
+from recover_fast.model import Session, Transcript
 from recover_fast.sessions.conversation import OpenSession
 from recover_fast.system.files import read_chunks
 from recover_fast.system.limits import MIB
@@ -104,20 +104,10 @@ class Original:
                 )
             self.parts[name] = partial(read_chunks, path, status.st_size)
             self.bytes += status.st_size
-        if session.client is Client.CODEX:
-            self._add_bases([transcript.path for transcript in transcripts], settings)
-
-    def _add_bases(self, own: list[str], settings: Settings) -> None:
-        """Only what a fork took: the rest of a base is another conversation."""
-        from recover_fast.clients.codex.forks import Forks
-        from recover_fast.clients.codex.offsets import start_of, true_offset
-
-        for path, ordinal in Forks(own[0], settings).bases(own[0]).items():
-            if path not in own:
-                length = true_offset(path, ordinal, None, settings)
-                name = f"bases/{os.path.basename(path).removesuffix('.zst')}"
-                self.parts[name] = partial(start_of, path, length, settings)
-                self.bytes += length
+        # Only what a fork took: the rest of a base is another conversation.
+        for base in adapter.inherited(session, settings):
+            self.parts[f"bases/{base.name}"] = base.chunks
+            self.bytes += base.size
 
     @property
     def kind(self) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from recover_fast.clients.base import TITLE_CHARACTERS, ConfigKey, PlainLogAdapter, Variable
@@ -14,7 +14,7 @@ from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
 if TYPE_CHECKING:
-    from recover_fast.clients.reading import Conversation, ReadContext
+    from recover_fast.clients.reading import Conversation, Inherited, ReadContext
 
 ROLLOUT_NAME = re.compile(
     r"rollout-[0-9T-]{19}-(?P<thread>[0-9a-f-]{36})(?:_(?P<rollout>[0-9a-f-]{36}))?", re.IGNORECASE
@@ -87,6 +87,10 @@ def home_of(path: str) -> str | None:
     return None
 
 
+def is_archived(path: str) -> bool:
+    return f"{os.sep}archived_sessions{os.sep}" in path
+
+
 class Codex(PlainLogAdapter[CodexFacts]):
     client = Client.CODEX
     variables = (Variable("CODEX_HOME", ".codex"), Variable("CODEX_SQLITE_HOME"))
@@ -128,6 +132,11 @@ class Codex(PlainLogAdapter[CodexFacts]):
     def in_order(self, session: Session) -> Sequence[Transcript]:
         return list({rollout_id(t.path): t for t in reversed(session.transcripts)}.values())
 
+    def inherited(self, session: Session, settings: Settings) -> Iterable["Inherited"]:
+        from recover_fast.clients.codex.inheriting import inherited
+
+        return inherited([transcript.path for transcript in self.in_order(session)], settings)
+
     def read(self, session: Session, context: "ReadContext") -> "Conversation":
         from recover_fast.clients.codex.reader import read
 
@@ -151,7 +160,7 @@ class Codex(PlainLogAdapter[CodexFacts]):
             facts.legacy_prompt or facts.prompt,
             parent_id=facts.parent_id if is_subagent else None,
             forked_from=facts.forked_from,
-            archived=f"{os.sep}archived_sessions{os.sep}" in path,
+            archived=is_archived(path),
             remote=facts.remote and normal_remote(facts.remote),
             commit=facts.commit,
         )
