@@ -12,7 +12,9 @@ from recover_fast import RecoverFastError, Settings
 from tests.archiving.homes import age, elsewhere, export, restore, views
 from tests.clients.cases import all_cases, cursor
 from tests.clients.databases import SECRET
+from tests.finding.transcripts import chat, new_id
 from tests.strength.planting import Planter, marks_in
+from tests.strength.sample import Sample
 
 NAMES = re.compile(
     r"(?i:.*ids?|cwd.*|directory|folder|fsPath|external|.*branch|key|commit_hash|repository_url)"
@@ -117,6 +119,42 @@ def test_nor_do_they_leave_a_file_with_odd_keys_types_and_torn_lines(case, home,
     case.lay_out(home)
     random = Random(str(case))
     assert_no_leak(outputs(home, tmp_path, Planter(random, random.choice((0.05, 0.3)))))
+
+
+@pytest.mark.parametrize("place", ["id", "folder", "branch", "title"])
+def test_a_key_in_a_name_is_masked_in_all_that_is_made_to_be_passed_on(place, tmp_path):
+    """Claude Code respells the key in its own folder's name, so only its end is looked for."""
+    end = "Xq7Lm2Vb9Rt4Yw8Zc1Nd6Hf3Jk5Ps0GaUe7T"
+    names = {"id": new_id(70), "folder": "src", "branch": "main", "title": "Tides"}
+    names[place] = f"ghp_{end}"
+    sample, session = Sample(tmp_path).lay_out(other_clients=False), names["id"]
+    (folder := sample.project / names["folder"]).mkdir(exist_ok=True)
+    records = [record | {"gitBranch": names["branch"]} for record in chat("Is it in?", "It is.")]
+    records.append({"type": "custom-title", "customTitle": names["title"]})
+    sample.add_session(session, records, cwd=folder, tail=b"{damaged\n")
+    sample.make_idle()
+    out, show = sample.out, ("show", session, "--redact")
+    printed = ""
+    for arguments in (
+        (*show, "--json"),
+        (*show, "--tree", "--json"),
+        (*show, "--output", out / "show.html"),
+        (*show, "--compact", "--output", out / "compact.md"),
+        ("pack", session, out / "pack", "--redact"),
+        ("handoff", session, "--yes"),
+        ("context", "build", "--session", session, "--yes"),
+        ("report", "--output", out / "home.html"),
+        ("build", "--project", sample.project, "--output", sample.bundle),
+        ("report", "--bundle", sample.bundle, "--output", out / "bundle.html"),
+    ):
+        done = sample.run(arguments)
+        assert done.returncode == 0, done
+        printed += done.stdout * (arguments[0] == "show")
+    layers = list(sample.home.glob(".local/state/recover-fast/**/*.md"))
+    assert len(layers) == 4
+    made = [*out.iterdir(), *layers, *(sample.bundle / "share").rglob("*.*")]
+    assert end not in printed
+    assert not [path for path in made if end in path.read_text()]
 
 
 @pytest.mark.parametrize("lay_out", [cursor.ide, cursor.cli_stores])

@@ -87,7 +87,7 @@ def redacted(source: Source) -> Source:
         title=redacted_title(source.origin.title),
         revision=f"{source.origin.revision} redacted",
     )
-    return replace(source, origin=origin, events=events)
+    return replace(source, id=redact_secrets(source.id), origin=origin, events=events)
 
 
 def is_report(event: Event) -> bool:

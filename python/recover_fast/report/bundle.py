@@ -16,6 +16,7 @@ from recover_fast.recovery.sources import real_folder
 from recover_fast.recovery.verification import looks_like_bundle, verified
 from recover_fast.recovery.verification.meaning import Understood
 from recover_fast.report.pages import render
+from recover_fast.sessions.privacy import redact_secrets
 from recover_fast.system.files import StrPath
 from recover_fast.system.quoting import shell_command
 from recover_fast.system.settings import Settings
@@ -49,6 +50,7 @@ def write_bundle_report(
     verification, understood = verified(root, settings=settings)
     page = render(
         "bundle",
+        redact_secrets,
         verification=verification,
         is_intact=understood is not None,
         chmod=shell_command("chmod", "-R", "u=rwX,go=", root),

@@ -18,6 +18,7 @@ from recover_fast.report.pages import render
 from recover_fast.sessions import archived
 from recover_fast.sessions.filters import Filters
 from recover_fast.sessions.library import every_session, short_namer
+from recover_fast.sessions.redaction import name_masker
 from recover_fast.system.files import StrPath
 from recover_fast.system.quoting import shell_command
 from recover_fast.system.settings import Settings
@@ -86,6 +87,7 @@ def write_report(
     projects = _projects(sessions)
     page = render(
         "home",
+        name_masker(everything),
         report=report,
         home=settings.home.path,
         filters=filters,

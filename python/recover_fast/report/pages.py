@@ -3,7 +3,7 @@
 import base64
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 
 import jinja2
@@ -16,11 +16,15 @@ from recover_fast.system.text import folder_name, harmless, local_time, plural, 
 _BLOCK_BYTES = 1 << 16
 _SLICE_CHARACTERS = 1 << 20
 _LOADER = jinja2.PackageLoader(__package__)
+_Mask = Callable[[str], str]
 
 
-def render(page: str, /, **values: object) -> Iterator[bytes]:
-    """`page.html`, styled by `base.css` and `page.css`, in pieces as `values` are consumed."""
-    environment = _environment()
+def render(page: str, mask: _Mask | None = None, /, **values: object) -> Iterator[bytes]:
+    """`page.html`, styled by `base.css` and `page.css`, in pieces as `values` are consumed.
+
+    `mask` is applied to every text that is put into the page.
+    """
+    environment = _masking_environment(mask) if mask else _environment()
     style = "".join(_LOADER.get_source(environment, f"{name}.css")[0] for name in ("base", page))
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     pieces = environment.get_template(f"{page}.html").generate(
@@ -81,6 +85,18 @@ def _environment() -> jinja2.Environment:
         slices=slices,
     )
     environment.globals.update(size=size)
+    return environment
+
+
+def _masking_environment(mask: _Mask) -> jinja2.Environment:
+    """The filters come first, since a name that they have cut or marked up has lost its shape."""
+    environment = _environment().overlay(
+        finalize=lambda value: _escaped(mask(value) if type(value) is str else value)
+    )
+    environment.filters = environment.filters | {
+        "folder": lambda path: folder_name(path and mask(path)),
+        "ticks": lambda message: _with_code(mask(message)),
+    }
     return environment
 
 

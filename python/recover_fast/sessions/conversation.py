@@ -49,7 +49,8 @@ class OpenSession:
         redact: bool = False,
     ) -> None:
         self.session = redaction.redacted_session(session) if redact else session
-        self._listed = session
+        self.listed = session
+        """As the catalog has it, with nothing masked."""
         self.reference = reference or f"{session.client}:{session.id}"
         """What opens this session again."""
         self.redact = redact
@@ -61,7 +62,7 @@ class OpenSession:
     @cached_property
     def stored(self) -> Session:
         """The session with files that can be read. An archived one's last as long as this does."""
-        session, settings = self._listed, self._context.settings
+        session, settings = self.listed, self._context.settings
         if not (shelf := archived.shelf_with(session, settings)):
             return session
         try:
@@ -73,7 +74,10 @@ class OpenSession:
 
     @property
     def warnings(self) -> list[str]:
-        return self._context.warnings
+        warnings = self._context.warnings
+        return (
+            list(map(redaction.name_masker([self.listed]), warnings)) if self.redact else warnings
+        )
 
     @property
     def unknown_records(self) -> Counter[str]:
@@ -157,7 +161,7 @@ class OpenSession:
 
     def _fail(self, error: OSError | ValueError | MemoryError) -> None:
         self.failed = True
-        self._context.failed(self.session.path, error)
+        self._context.failed(self.listed.path, error)
 
 
 def _tip_of(number: int, tree: Tree) -> int:

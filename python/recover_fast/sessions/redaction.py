@@ -1,7 +1,8 @@
 """Masks secrets in a conversation that is about to be shown or handed over."""
 
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -22,16 +23,47 @@ _KEY_CHARACTERS = 64
 
 
 def redacted_session(session: Session) -> Session:
+    """For showing only: its id and paths may no longer lead to it."""
+    masked_in = name_masker([session])
     transcripts = tuple(
-        replace(t, title=redacted_title(t.title), cwds=tuple(map(redact_secrets, t.cwds)))
+        replace(
+            t,
+            path=masked_in(t.path),
+            session_id=redacted_name(t.session_id),
+            title=redacted_title(t.title),
+            cwds=tuple(map(redact_secrets, t.cwds)),
+            branch=redacted_name(t.branch),
+        )
         for t in session.transcripts
     )
     return replace(
         session,
+        id=redact_secrets(session.id),
         title=redacted_title(session.title),
         cwd=redacted_name(session.cwd),
+        path=masked_in(session.path),
+        parent_id=redacted_name(session.parent_id),
+        forked_from=redacted_name(session.forked_from),
         transcripts=transcripts,
     )
+
+
+def name_masker(sessions: Iterable[Session]) -> Callable[[str], str]:
+    """For text of our own that names these sessions, their folders or their files.
+
+    A client respells a project's path to name a folder of transcripts, and a secret in it loses
+    its shape. So where the project's path holds one, that whole folder goes.
+    """
+    transcripts = (t for session in sessions for t in session.transcripts)
+    paths = (t.path for t in transcripts if any(redacted_name(cwd) != cwd for cwd in t.cwds))
+    folders = sorted(set(map(os.path.dirname, paths)), key=len, reverse=True)
+
+    def masked_in(text: str) -> str:
+        for folder in folders:
+            text = text.replace(folder, REDACTED)
+        return redact_secrets(text)
+
+    return masked_in
 
 
 def redacted_event(event: Event) -> Event:

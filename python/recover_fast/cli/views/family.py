@@ -4,7 +4,7 @@ from recover_fast.cli.output import Output
 from recover_fast.cli.text import clip, local_time
 from recover_fast.cli.views.listing import row_of
 from recover_fast.sessions.conversation import OpenSession
-from recover_fast.sessions.redaction import redacted_session
+from recover_fast.sessions.redaction import redacted_name, redacted_session
 from recover_fast.survey.family import Relation, family_of
 from recover_fast.system.settings import Settings
 
@@ -12,14 +12,14 @@ _TITLE_CELLS = 60
 
 
 def show_family(opened: OpenSession, settings: Settings, out: Output) -> None:
-    family, branches = family_of(opened.session, settings=settings), opened.branches()
+    family, branches = family_of(opened.listed, settings=settings), opened.branches()
     shown = [redacted_session(r.session) if opened.redact else r.session for r in family]
     if out.as_json:
         tree = [
             {
                 "session": row_of(s),
                 "relation": r.relation,
-                "parent_id": r.parent_id,
+                "parent_id": redacted_name(r.parent_id) if opened.redact else r.parent_id,
                 "depth": r.depth,
             }
             for r, s in zip(family, shown, strict=True)
@@ -28,7 +28,7 @@ def show_family(opened: OpenSession, settings: Settings, out: Output) -> None:
         out.document(document, compact=True)
         return
     for relative, session in zip(family, shown, strict=True):
-        is_this = session.id == opened.session.id
+        is_this = relative.session.id == opened.listed.id
         indent = "   " * relative.depth
         label = "" if relative.relation is Relation.ROOT else f"└─ {relative.relation} "
         title = clip(session.title or "(untitled)", _TITLE_CELLS)
