@@ -77,6 +77,10 @@ def test_lf_is_assumed_only_with_no_sign_of_crlf(world, cli, sign):
     if sign == "on disk":
         write(world.project / "b.js", "x\r\n")
     assert world.rebuilt()[name].exact == (sign is None)
+    for view in ((), ("--diff",)):
+        assert ("LF is assumed" in cli.run("files", name, *view, *world.save()).stdout) == (
+            not sign
+        )
     versions = cli.json("files", "--history", name, *world.save())["versions"]
     assert versions[-1]["exact"] == (sign is None)
 

@@ -15,6 +15,7 @@ from recover_fast.sessions.library import shortest_ends
 
 _SCOPE = ("--project", "--client")
 """The options that say which sessions count."""
+_LF_ASSUMED = "exact but for its line ends: nothing shows them, so LF is assumed"
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -84,18 +85,22 @@ def _table(files: list[RebuiltFile], out: Output) -> None:
     notes: dict[str, str] = {}
     rows = []
     for file in files:
-        why = file.reason or ""
+        why = _why(file)
         if why and out.is_terminal:
             why = notes.setdefault(why, f"[{len(notes) + 1}]")
         rows.append([file.path, file.state, _size(file), local_time(file.time), _disk(file), why])
     header = ("File", "State", "Size", "Last change", "On disk", "Why")
-    width = len(header) - (not any(file.reason for file in files))
+    width = len(header) - (not any(map(_why, files)))
     out.table(header[:width], [row[:width] for row in rows], right=(2,))
     out.line()
     for reason, mark in notes.items():
         out.paragraph(f"{mark} {reason}", indent=2, hang=4)
     if notes:
         out.line()
+
+
+def _why(file: RebuiltFile) -> str:
+    return file.reason or (_LF_ASSUMED if file.line_ends_assumed else "")
 
 
 def _document(rebuilt: Rebuilt, written: Written | None, *, diff: bool) -> dict[str, Any]:
@@ -136,6 +141,8 @@ def _diffs(rebuilt: Rebuilt, out: Output) -> None:
     for file in rebuilt.files:
         if not file.exact:
             lines.append(harmless(f"# {file.path} is {file.state}: {file.reason}\n"))
+        elif file.line_ends_assumed:
+            lines.append(harmless(f"# {file.path} is {_LF_ASSUMED}\n"))
         lines += [
             out.styled(harmless(line), _DIFF_COLORS.get(line[0])) for line in rebuilt.diff(file)
         ]
@@ -150,8 +157,6 @@ def _summary(rebuilt: Rebuilt, out: Output) -> None:
         out.line(f"{plural(len(rebuilt.files), 'file')} from {sessions}: {states}.")
         if counts[State.DOUBTFUL]:
             out.line("A doubtful file is whole and often right, but check it.")
-        if assumed := sum(file.exact and file.line_ends_assumed for file in rebuilt.files):
-            out.line(f"LF line ends are assumed for {assumed:,}: the client does not record CRLF.")
     elif rebuilt.sessions:
         fitting = f" that fits {' or '.join(_globs())}" if _globs() else " to rebuild"
         out.line(f"No file{fitting} was found in {sessions} of {rebuilt.project}.")
