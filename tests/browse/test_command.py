@@ -79,7 +79,7 @@ def test_a_copied_path_is_printed_for_a_terminal_that_ignores_copying(lived_in):
 
 
 def test_keys_right_behind_the_slash_go_into_the_search(lived_in):
-    run_browser(("refunds", "/homebrew"), ("1 of 15", "\x03"))
+    run_browser(("refunds", "/homebrew"), ("1 of 15", "\x03"), code=130)
 
 
 def test_without_textual_it_says_how_to_install_it(tmp_path):

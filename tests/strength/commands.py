@@ -1,9 +1,11 @@
 """One or more invocations of every command, each of which has work to do in a prepared `Sample`."""
 
 import shlex
+import signal
 from dataclasses import dataclass
 
 from tests.strength import sample as ids
+from tests.strength.terminal import CTRL_C, PROMPT
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,8 @@ class Invocation:
     """The exit code in the sample as it is."""
     writes: bool = False
     """Whether it makes or changes files other than the cache."""
+    exchanges: tuple = ()
+    """With these it runs on a terminal: see `converse`."""
 
     def __str__(self):
         return self.line
@@ -78,6 +82,22 @@ INVOCATIONS = (
     Invocation("archive verify"),
     Invocation("archive schedule --scheduler cron"),  # With --apply it would change this machine.
 )
+
+SEARCHING = Invocation(
+    "browse", 130, exchanges=(("tide-tables", "/Spring tides."), ("Noted.", CTRL_C))
+)
+MIGRATING = Invocation(
+    "browse --project {old}",
+    130,
+    writes=True,
+    exchanges=(("It is.", "m"), ("choose", "1"), ("do it", "y"), ("Migrated", signal.SIGINT)),
+)
+REVIEWING = Invocation(
+    "review --project {project}",
+    writes=True,
+    exchanges=tuple((PROMPT, f"{answer}\n") for answer in ("t", "a", "f", "y", "q")),
+)
+AT_A_TERMINAL = (SEARCHING, MIGRATING, REVIEWING)
 
 
 def starting(*starts):

@@ -7,7 +7,7 @@ import pytest
 import recover_fast as rf
 from tests.finding.transcripts import call, chat, new_id, said
 from tests.strength import odd_files as odd
-from tests.strength.commands import INVOCATIONS, starting
+from tests.strength.commands import AT_A_TERMINAL, INVOCATIONS, starting
 from tests.strength.sample import MAIN, Sample
 from tests.strength.trials import as_usual, linux_only, run_confined, samples, try_each
 from tests.support import write
@@ -37,6 +37,10 @@ def test_every_command_does_its_work_among_odd_files(odd_homes):
         return {0, 1} if invocation in _OF_EVERYTHING else {invocation.code}
 
     try_each(odd_homes, INVOCATIONS, codes)
+
+
+def test_browse_and_review_do_their_work_among_odd_files(odd_homes):
+    try_each(odd_homes, AT_A_TERMINAL, as_usual)
 
 
 def test_a_limit_can_be_reached_and_passing_it_is_named(odd_homes):

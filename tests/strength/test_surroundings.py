@@ -1,14 +1,17 @@
 """Every command, when the disk, the terminal or the user does not go along."""
 
+import json
 import os
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from tests.strength.commands import INVOCATIONS, starting
+from tests.strength.commands import INVOCATIONS, MIGRATING, REVIEWING, SEARCHING, starting
 from tests.strength.confined import SIGNALLED
 from tests.strength.promises import error_of
+from tests.strength.terminal import CTRL_C, FULL_SCREEN, HANG_UP, PROMPT
 from tests.strength.trials import as_usual, linux_only, or_failing, samples, try_each
 
 pytestmark = linux_only
@@ -30,16 +33,49 @@ def assert_cause_is_named(ended, cause):
     assert not [done for done in failed if cause not in done.stdout + done.stderr]
 
 
-def test_a_read_only_home_stops_only_what_has_to_write_there(homes):
-    def protect(sample):
-        subprocess.run(["chmod", "-R", "a-w", sample.home], check=True)
+def protect(sample):
+    subprocess.run(["chmod", "-R", "a-w", sample.home], check=True)
 
+
+def ending(invocation, expected, answer, code=130):
+    """With another last exchange."""
+    exchanges = (*invocation.exchanges[:-1], (expected, answer))
+    return replace(invocation, code=code, exchanges=exchanges)
+
+
+def test_a_read_only_home_stops_only_what_has_to_write_there(homes):
     def codes(invocation, done):
         is_elsewhere = not invocation.writes or "{out}" in invocation.line
         uses_state = invocation in starting("pack", "project", "context")
         return (as_usual if is_elsewhere and not uses_state else or_failing)(invocation, done)
 
     assert_cause_is_named(try_each(homes, INVOCATIONS, codes, spoil=protect), "Permission denied")
+
+
+def test_browse_and_review_work_in_a_read_only_home(homes):
+    refused = ending(MIGRATING, "Permission denied", signal.SIGINT)
+    try_each(homes, (SEARCHING, refused, REVIEWING), as_usual, spoil=protect)
+
+
+def test_browse_and_review_name_a_full_disk(homes):
+    refused = ending(MIGRATING, "File too large", signal.SIGINT)
+    unsaved = replace(REVIEWING, code=2, exchanges=REVIEWING.exchanges[:1])
+    ended = try_each(homes, (refused, unsaved), as_usual, file_size=100)
+    assert "File too large" in ended[unsaved].stdout
+
+
+@pytest.mark.parametrize(
+    "stop", [CTRL_C, signal.SIGTERM, HANG_UP], ids=["ctrl-c", "kill", "hang-up"]
+)
+def test_browse_and_review_stop_cleanly_and_keep_the_answers(homes, stop):
+    try_each(
+        homes[:1], [ending(SEARCHING, "Noted.", stop), ending(REVIEWING, PROMPT, stop)], as_usual
+    )
+    assert json.loads((homes[0].root / "tide-tables-annotations.json").read_text())["decisions"]
+
+
+def test_browse_gives_the_terminal_back_when_it_is_killed_as_it_starts(homes):
+    try_each(homes, [replace(SEARCHING, exchanges=((FULL_SCREEN, signal.SIGTERM),))], as_usual)
 
 
 def test_a_full_disk_is_named_and_leaves_nothing_half_done(homes):

@@ -11,8 +11,9 @@ import pytest
 
 from tests.clients.cases import all_cases
 from tests.clients.databases import SECRET
-from tests.strength.commands import INVOCATIONS
+from tests.strength.commands import AT_A_TERMINAL, INVOCATIONS
 from tests.strength.sample import Sample
+from tests.strength.terminal import converse
 from tests.support import write
 
 pytestmark = pytest.mark.skipif(
@@ -60,12 +61,13 @@ class Trace:
         return sockets | {place for place in CREDENTIALS if f"{self._home}/{place}" in opened}
 
 
-@pytest.mark.parametrize("invocation", INVOCATIONS, ids=str)
+@pytest.mark.parametrize("invocation", INVOCATIONS + AT_A_TERMINAL, ids=str)
 def test_a_command_opens_no_socket_and_no_credential(prepared, invocation, tmp_path):
     prepared.reset()
     holders = files_with_the_secret(prepared)
     trace = Trace(prepared, tmp_path)
-    done = prepared.run(invocation.arguments(prepared), through=trace.command)
+    arguments = invocation.arguments(prepared)
+    done = converse(prepared, arguments, invocation.exchanges, through=trace.command)
     assert done.returncode == invocation.code, done
     assert any("recover_fast" in path for path in trace.opened())
     assert not trace.offences()

@@ -12,15 +12,16 @@ import pytest
 from tests.strength import confined
 from tests.strength.promises import broken_promises, client_files
 from tests.strength.sample import Sample
+from tests.strength.terminal import converse
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the caps are those of Linux")
 _IN_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _AT_ONCE = 2
 
 
-def run_confined(sample, arguments, *, streams=None, **conditions):
+def run_confined(sample, arguments, *, streams=None, exchanges=(), **conditions):
     command = (sys.executable, "-P", confined.__file__, json.dumps(conditions))
-    return sample.run(arguments, command=command, **streams or {})
+    return converse(sample, arguments, exchanges, command=command, **streams or {})
 
 
 @contextlib.contextmanager
@@ -50,7 +51,8 @@ def try_each(samples, invocations, codes, *, spoil=None, more=(), **conditions):
             if spoil:
                 spoil(sample)
             before, arguments = client_files(sample), [*invocation.arguments(sample), *more]
-            done = ended[invocation] = run_confined(sample, arguments, **conditions)
+            done = run_confined(sample, arguments, exchanges=invocation.exchanges, **conditions)
+            ended[invocation] = done
             for promise in broken_promises(
                 sample, invocation, done, before, codes(invocation, done)
             ):

@@ -6,11 +6,11 @@ from importlib.util import find_spec
 
 import click
 
-from recover_fast.cli.app import EXIT_FAILED
 from recover_fast.cli.output import Output
 from recover_fast.cli.text import shell_command
 from recover_fast.errors import RecoverFastError
 from recover_fast.sessions.filters import Filters
+from recover_fast.system import signals
 from recover_fast.system.settings import Settings
 
 TEXTUAL = "textual>=8.2"
@@ -26,13 +26,14 @@ def run(filters: Filters | None, settings: Settings, out: Output) -> None:
 
     out.end_progress()
     browser = Browser(filters, settings, out.shared_options)
-    departure = browser.run()
+    with signals.deferred(browser.wind_up):
+        departure = browser.run()
     for line in dict.fromkeys(browser.printed_at_exit):
         out.line(line)
     if departure:
         departure(out)
     elif browser.return_code:
-        raise click.exceptions.Exit(EXIT_FAILED)
+        raise click.exceptions.Exit(browser.return_code)
 
 
 def _require_terminal(out: Output) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import ClassVar, TypeVar
@@ -21,6 +22,8 @@ from recover_fast.browse.loading import Loader
 from recover_fast.browse.pages import Pages
 from recover_fast.browse.reader import Reader
 from recover_fast.browse.tree import SessionTree
+from recover_fast.cli import streams
+from recover_fast.cli.app import EXIT_INTERRUPTED
 from recover_fast.cli.output import Output
 from recover_fast.continuity.grouping import Placed
 from recover_fast.errors import RecoverFastError
@@ -34,6 +37,8 @@ T = TypeVar("T")
 Departure = Callable[[Output], None]
 """What is to happen once the terminal has been handed back."""
 
+_SCREEN = 2
+"""Textual draws on standard error."""
 _NARROW_BELOW = 110
 
 
@@ -100,6 +105,17 @@ class Browser(App[Departure]):
         from rich.traceback import Traceback
 
         self.panic(Traceback())
+
+    def wind_up(self) -> None:
+        """For a signal handler. An exception would tear through Textual, and leave a traceback."""
+        if not os.isatty(_SCREEN):  # It has closed, and Textual may be waiting to draw on it.
+            for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+                streams.abandon(stream)
+            raise KeyboardInterrupt
+        try:
+            asyncio.get_running_loop().call_soon_threadsafe(self.exit)
+        except RuntimeError:  # It has not begun, or is over.
+            raise KeyboardInterrupt from None
 
     # For the actions.
 
@@ -285,4 +301,4 @@ class Browser(App[Departure]):
         elif self._is_writing:
             self.say("Still writing. Quit once that is done.")
         else:
-            self.exit()
+            self.exit(return_code=EXIT_INTERRUPTED)

@@ -2,7 +2,7 @@
 
 import contextlib
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -24,13 +24,25 @@ def _interrupt(*_: object) -> None:
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     """An interruption takes effect when the block ends. For short work, such as cleaning up."""
+    with deferred(lambda: None):
+        yield
+
+
+@contextlib.contextmanager
+def deferred(wind_up: Callable[[], object]) -> Iterator[None]:
+    """An interruption calls `wind_up`, and takes effect when the block ends."""
     held: list[int] = []
     handlers = {}
+
+    def hold(number: int, _: object) -> None:
+        held.append(number)
+        wind_up()
+
     try:
         with contextlib.suppress(ValueError):  # No other thread is ever interrupted.
             for number in (signal.SIGINT, *_STOPS):
                 if callable(signal.getsignal(number)):
-                    handlers[number] = signal.signal(number, lambda which, _: held.append(which))
+                    handlers[number] = signal.signal(number, hold)
         yield
     finally:
         for number, handler in handlers.items():
