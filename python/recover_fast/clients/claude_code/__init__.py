@@ -80,6 +80,10 @@ class ClaudeFacts(_ListedFacts, frozen=True):
     depths: Annotated[tuple[int, ...], distinct("spawnDepth", "spawn_depth", expect=Expect.INTEGER)]
 
 
+def config_folder(home: Home) -> str:
+    return home.folder(".claude", "CLAUDE_CONFIG_DIR")
+
+
 class ClaudeCode(PlainLogAdapter[_ListedFacts]):
     client = Client.CLAUDE_CODE
     aliases = ("claude",)
@@ -96,7 +100,7 @@ class ClaudeCode(PlainLogAdapter[_ListedFacts]):
     is_placed_by_cwds = True
 
     def roots(self, home: Home) -> list[str]:
-        return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "projects")]
+        return [os.path.join(config_folder(home), "projects")]
 
     def claims(self, path: str) -> bool:
         return path.endswith(".jsonl")

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from recover_fast.clients.claude_code.problems import SHORTEST_SIGNATURE
+from recover_fast.clients.claude_code.records import ImageSource
 from recover_fast.clients.common.treatment import decode_or_none
 from recover_fast.system.editing import fields_of, with_fields
 from recover_fast.system.layout import image_size
@@ -23,11 +24,6 @@ _ENVELOPE = (
 _NOTHING = Raw(b"null")
 
 
-class Source(Struct, gc=False):
-    media_type: str | None = None
-    data: str | None = None
-
-
 class Block(Struct, gc=False):
     type: str | None = None
     text: str | None = None
@@ -35,7 +31,7 @@ class Block(Struct, gc=False):
     id: str | None = None
     tool_use_id: str | None = None
     content: Raw = _NOTHING
-    source: Source | str | None = None
+    source: ImageSource | str | None = None
 
     def is_unsigned(self) -> bool:
         return self.type == "thinking" and len(self.signature or "") < SHORTEST_SIGNATURE
@@ -43,9 +39,9 @@ class Block(Struct, gc=False):
     def is_empty_text(self) -> bool:
         return self.type == "text" and not self.text
 
-    def oversized_images(self) -> Iterator[Source]:
+    def oversized_images(self) -> Iterator[ImageSource]:
         """Its own, or for a result those in its content."""
-        if self.type == "image" and isinstance(self.source, Source):
+        if self.type == "image" and isinstance(self.source, ImageSource):
             if max(image_size(self.source.data or "") or (0,)) > LONGEST_IMAGE_SIDE:
                 yield self.source
         elif self.type == "tool_result" and self.has_blocks():

@@ -8,20 +8,18 @@ from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-import msgspec
-
-from recover_fast.clients.claude_code import UUID, ClaudeCode, problems
+from recover_fast.clients.claude_code import UUID, ClaudeCode, config_folder, problems
 from recover_fast.clients.claude_code.places import project_folder_name
-from recover_fast.clients.claude_code.retention import retention
+from recover_fast.clients.claude_code.retention import Retention, retention
 from recover_fast.clients.claude_code.screening import ClaudeScreen, has_early_sidechain
 from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Expiry, Mender, Wishes, bloat, clean_up
 from recover_fast.errors import RecoverFastError
-from recover_fast.model import Kind, Reading, Session, Transcript
+from recover_fast.model import EventKind, Kind, Reading, Session, Transcript
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
-    from recover_fast.clients.claude_code.registry import DesktopRegistry
+    from recover_fast.clients.claude_code.desktop_registry import DesktopRegistry
     from recover_fast.clients.common.treatment import Treatment
     from recover_fast.clients.common.violations import Violation
     from recover_fast.clients.reading import ReadContext
@@ -39,7 +37,7 @@ class ClaudeMender(Mender):
     def __init__(self, adapter: ClaudeCode, settings: Settings) -> None:
         super().__init__(adapter, settings)
         self._facts: dict[str, ClaudeScreen] = {}
-        self._config = settings.home.folder(".claude", "CLAUDE_CONFIG_DIR")
+        self._config = config_folder(settings.home)
         self._root = os.path.realpath(os.path.join(self._config, "projects"))
         self._resolved = cache(os.path.realpath)
 
@@ -85,9 +83,8 @@ class ClaudeMender(Mender):
         is_swept = session.kind is Kind.MAIN and self._is_in_place(session.path)
         if not (stamp and is_swept and self._retention):
             return None
-        days, file = self._retention
-        setting = f"raise cleanupPeriodDays in {file}"
-        return Expiry("Claude Code", stamp.mtime_ns / 1e9, days, setting)
+        setting = f"raise cleanupPeriodDays in {self._retention.file}"
+        return Expiry("Claude Code", stamp.mtime_ns / 1e9, self._retention.days, setting)
 
     def _in_project(self, session: Session, cwd: str, *, named: bool) -> Iterator[Problem]:
         if not self.is_folder(cwd):
@@ -139,17 +136,19 @@ class ClaudeMender(Mender):
         return by_folder
 
     @cached_property
-    def _retention(self) -> tuple[int, str] | None:
+    def _retention(self) -> Retention | None:
         return retention(self._config, self._projects)
 
     @cached_property
     def _desktop(self) -> "DesktopRegistry":
-        from recover_fast.clients.claude_code.registry import DesktopRegistry
+        from recover_fast.clients.claude_code.desktop_registry import DesktopRegistry
 
         return DesktopRegistry(self.settings)
 
     def place(self, plan: "Plan", case: Case) -> Destination:
         import uuid
+
+        from recover_fast.clients.claude_code.records import relocation_line
 
         session, wishes, treatment = case.session, case.wishes, case.treatment
         cwd = wishes.move_to or self._project(session) or ""
@@ -161,8 +160,7 @@ class ClaudeMender(Mender):
         else:
             path = session.path
         if treatment and wishes.move_to and (cwd, path) != (self._project(session), session.path):
-            relocated = {"type": "relocated", "sessionId": session_id, "relocatedCwd": cwd}
-            treatment.tail += msgspec.json.encode(relocated) + b"\n"
+            treatment.tail += relocation_line(session_id, cwd)
             treatment.note(problems.MOVED.filled(cwd=cwd))
         if treatment and wishes.copy:
             old, new = (f'"sessionId":"{id}"'.encode() for id in (session.id, session_id))
@@ -187,7 +185,7 @@ class ClaudeMender(Mender):
             plan.move(path, new_path)
 
     def _add_to_desktop(self, plan: "Plan", session: Session, session_id: str, cwd: str) -> None:
-        from recover_fast.clients.claude_code.registry import Entry
+        from recover_fast.clients.claude_code.desktop_registry import Entry
         from recover_fast.clients.reading import ReadContext
 
         events = self.adapter.read(session, ReadContext(self.settings.without_warnings())).events
@@ -200,7 +198,7 @@ class ClaudeMender(Mender):
             model=models[-1] if models else None,
             created_at=session.started_at or updated_at,
             updated_at=updated_at,
-            prompts=sum(event.kind == "user" for event in events),
+            prompts=sum(event.kind is EventKind.USER for event in events),
             git_branch=session.transcripts[0].branch,
         )
         self._desktop.register(plan, entry)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import msgspec
 
+from recover_fast.clients.claude_code import config_folder
 from recover_fast.system.files import read_regular
 from recover_fast.system.home import Home
 from recover_fast.system.loose_json import load_json
@@ -33,13 +34,18 @@ def metadata_roots(home: Home) -> list[str]:
 
 
 def auxiliary_roots(home: Home) -> list[str]:
-    return [os.path.join(home.folder(".claude", "CLAUDE_CONFIG_DIR"), "homunculus", "projects")]
+    return [os.path.join(config_folder(home), "homunculus", "projects")]
+
+
+def project_folder_of(transcript: str) -> str:
+    """The folder that holds its session, if it lies where the client put it."""
+    session_folder, inside, _ = transcript.rpartition(f"{os.sep}subagents{os.sep}")
+    return os.path.dirname(session_folder if inside else transcript)
 
 
 def projects_root_of(transcript: str) -> str:
     """The folder that would be `projects` if this transcript lay where the client put it."""
-    session_folder, inside, _ = transcript.rpartition(f"{os.sep}subagents{os.sep}")
-    return os.path.dirname(os.path.dirname(session_folder if inside else transcript))
+    return os.path.dirname(project_folder_of(transcript))
 
 
 @lru_cache(maxsize=4096)

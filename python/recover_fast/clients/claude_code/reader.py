@@ -8,6 +8,7 @@ from typing import Any
 
 from recover_fast.clients.claude_code import ClaudeFacts
 from recover_fast.clients.claude_code.outline import REPEATED, Outline
+from recover_fast.clients.claude_code.places import project_folder_of
 from recover_fast.clients.claude_code.records import (
     BOOKKEEPING_TYPES,
     COPIES,
@@ -142,8 +143,7 @@ class _Reader:
         place = re.search(_PERSISTED_PLACE, preview[:8192])
         if place is None:
             return None
-        session_folder, inside_session, _ = self._path.rpartition(f"{os.sep}subagents{os.sep}")
-        project = os.path.dirname(session_folder if inside_session else self._path)
+        project = project_folder_of(self._path)
         path = os.path.join(project, place[1], "tool-results", place[2])
         return self._context.side_text(path, inside=project)
 

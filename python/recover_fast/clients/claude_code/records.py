@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from recover_fast.system.documents import compact_json
+
 CONVERSATION_TYPES = frozenset(("user", "assistant", "system", "attachment"))
 
 BOOKKEEPING_TYPES = frozenset(
@@ -42,6 +44,12 @@ _INJECTED_STARTS = (
 
 def is_injected(text: str) -> bool:
     return text[:200].lstrip().startswith(_INJECTED_STARTS)
+
+
+def relocation_line(session_id: str, cwd: str) -> bytes:
+    """Where two paths share a folder name, this line decides whose picker shows the session."""
+    record = {"type": "relocated", "sessionId": session_id, "relocatedCwd": cwd}
+    return compact_json(record)
 
 
 class ImageSource(Struct, gc=False):

@@ -13,9 +13,9 @@ from recover_fast.clients.claude_code.places import (
     registered_projects,
     registry_path,
 )
+from recover_fast.clients.claude_code.records import relocation_line
 from recover_fast.clients.relinking import Relinker, Relocation, Task
 from recover_fast.model import Kind, Session, Transcript
-from recover_fast.system.documents import compact_json
 from recover_fast.system.files import names_in, read_regular, walk
 from recover_fast.system.limits import MIB
 from recover_fast.system.native import scan_files
@@ -111,13 +111,8 @@ class ClaudeRelinker(Relinker):
                 return f"has a namesake in {target}, and nothing is overwritten"
             for entry in entries:
                 self._move(entry, os.path.join(target, os.path.basename(entry)))
-        # Where two paths share a folder name, this line decides whose picker shows the session.
-        line = {
-            "type": "relocated",
-            "sessionId": relocation.session.id,
-            "relocatedCwd": relocation.new,
-        }
-        self._plan.append(path, compact_json(line), relocation.session.transcripts[0].reading.stamp)
+        line = relocation_line(relocation.session.id, relocation.new)
+        self._plan.append(path, line, relocation.session.transcripts[0].reading.stamp)
         return None
 
     def _move_rest(self, source: str, target: str) -> None:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from recover_fast.clients.claude_code import UUID, ClaudeCode, ClaudeFacts, places
+from recover_fast.clients.claude_code import UUID, ClaudeCode, ClaudeFacts, config_folder, places
 from recover_fast.clients.claude_code.desktop import is_metadata, read_metadata
 from recover_fast.clients.claude_code.listing import stored_title
 from recover_fast.clients.reading import ReadContext
@@ -96,8 +96,8 @@ class _Search:
         self._mains = [session for session in sessions if session.kind is Kind.MAIN]
         self._context = context
         self._settings = context.settings
-        [projects] = _ADAPTER.roots(self._settings.home)
-        self._root, self._projects = os.path.dirname(projects), os.path.realpath(projects)
+        self._root = config_folder(self._settings.home)
+        self._projects = os.path.realpath(os.path.join(self._root, "projects"))
         metadata_roots = filter(os.path.isdir, places.metadata_roots(self._settings.home))
         self._desktop = {path: root for root in metadata_roots for path in walk(root, [])}
         # The desktop app's local agents keep their transcripts among its metadata.

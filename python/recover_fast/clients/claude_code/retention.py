@@ -17,8 +17,14 @@ class _Settings(Struct, rename="camel"):
     cleanup_period_days: int | None = None
 
 
-def retention(config_folder: str, projects: Iterable[str]) -> tuple[int, str] | None:
-    """The days, and the file that sets them. None while the user's settings stop the clean-up.
+class Retention(Struct, frozen=True):
+    days: int
+    file: str
+    """The settings in which that is set, or would be."""
+
+
+def retention(config_folder: str, projects: Iterable[str]) -> Retention | None:
+    """None while the user's settings stop the clean-up.
 
     A run in any one project sweeps all projects by that project's own value.
     """
@@ -26,11 +32,11 @@ def retention(config_folder: str, projects: Iterable[str]) -> tuple[int, str] | 
     days = _days_in(own)
     if days == 0:
         return None
-    periods = [(days or DEFAULT_DAYS, own)]
+    periods = [Retention(days or DEFAULT_DAYS, own)]
     for project in projects:
         paths = (os.path.join(project, ".claude", f"settings{n}.json") for n in (".local", ""))
-        periods += [(days, path) for path in paths if (days := _days_in(path))][:1]
-    return min(periods, key=lambda period: period[0])
+        periods += [Retention(days, path) for path in paths if (days := _days_in(path))][:1]
+    return min(periods, key=lambda period: period.days)
 
 
 def _days_in(path: str) -> int | None:

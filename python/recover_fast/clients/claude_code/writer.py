@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from recover_fast.clients.claude_code import calls, registry, validation
+from recover_fast.clients.claude_code import calls, validation
+from recover_fast.clients.claude_code.desktop_registry import DesktopRegistry, Entry
 from recover_fast.clients.claude_code.places import project_folder_name
 from recover_fast.clients.common.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (
@@ -39,7 +40,7 @@ Record = dict[str, Any]
 class ClaudeCodeTarget(NativeTarget):
     name = "Claude Code"
     client = Client.CLAUDE_CODE
-    tested_version = "2.1.358"
+    tested_version = WRITTEN_AS
     default_folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     takes_thoughts = False  # The API refuses thinking without the signature that it gave.
@@ -198,7 +199,7 @@ class ClaudeCodeTarget(NativeTarget):
         own = os.path.realpath(self.client_folder(home))
         if self.folder != own:  # The app would not find a transcript anywhere else.
             return None
-        desktop = registry.DesktopRegistry(self.settings)
+        desktop = DesktopRegistry(self.settings)
         if not desktop.lacks(heading.id, heading.cwd):
             if desktop.workspaces and heading.cwd not in desktop.workspaces:
                 self.settings.warn(
@@ -208,7 +209,7 @@ class ClaudeCodeTarget(NativeTarget):
 
         def entry() -> list[bytes]:
             """Made after the transcript, when the prompts have been counted."""
-            made = registry.Entry(
+            made = Entry(
                 session_id=heading.id,
                 cwd=heading.cwd,
                 title=heading.title,
@@ -218,7 +219,7 @@ class ClaudeCodeTarget(NativeTarget):
                 prompts=self.tally.carried["prompts"],
                 git_branch=heading.git_branch,
             )
-            return [registry.encoded(made)]
+            return [made.encoded()]
 
         plan.create(path := desktop.path_of(heading.id, heading.cwd), entry)
         return path

@@ -1,6 +1,5 @@
 """Finds what is wrong inside a rollout, and the edits that put it right."""
 
-import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import partial
@@ -9,11 +8,10 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from recover_fast.clients.codex import ROLLOUT_NAME, CodexFacts, problems
+from recover_fast.clients.codex import Codex, CodexFacts, problems
 from recover_fast.clients.codex.headers import PAGINATED
 from recover_fast.clients.codex.ordinals import Ordinals
-from recover_fast.clients.codex.outline import looks_typed
-from recover_fast.clients.codex.records import Payload, texts_in, typed_texts
+from recover_fast.clients.codex.records import Payload, looks_typed, texts_in, typed_texts
 from recover_fast.clients.common.treatment import Resume, Treatment, decode_or_none
 from recover_fast.system.editing import drop, fields_of, with_fields
 from recover_fast.system.native import RecordStream
@@ -22,7 +20,6 @@ from recover_fast.system.settings import Settings
 _ORIGINATOR = "recover-fast"
 _UNKNOWN_VERSION = "0.0.0"
 _ENCRYPTED = ("reasoning", "compaction", "compaction_summary")
-_FATAL = ("bom", "missing-header", "incomplete-header", "late-header", "wrong-id")
 
 
 class Orders(Struct, frozen=True, kw_only=True):
@@ -64,8 +61,7 @@ class Diagnosis:
         self.treatment.bom = problems.BOM
         self.first_renumbered: int | None = None
         self._orders, self._settings = orders, settings
-        named = ROLLOUT_NAME.match(os.path.basename(path))
-        self._thread_id = named["thread"].lower() if named else None
+        self._thread_id = Codex().session_in(path)
         self._header: tuple[int, bytes] | None = None
         self._first: _Envelope | None = None
         self._cwd: str | None = None
@@ -103,7 +99,8 @@ class Diagnosis:
             self._messages += 1
             is_whole = self.treatment.lines[number] not in self.treatment.damaged_lines
             self._loaded += is_whole and bool(record.timestamp)
-            self._shown += [number] * self._orders.add_events
+            if self._orders.add_events:
+                self._shown.append(number)
         elif record.type == "session_meta" and self._header is None:
             self._header = number, self.treatment.current(number)
         elif record.type == "turn_context" and isinstance(payload.cwd, str):
@@ -141,7 +138,7 @@ class Diagnosis:
         header = envelope["payload"]
         if original:
             self._mend_header(header, number or 0, time)
-        resumes = not any(problem.code in _FATAL for problem in treatment.found)
+        resumes = not any(problem.code in problems.NEVER_RESUMED for problem in treatment.found)
         treatment.resume = Resume(self._loaded if resumes else 0, self._messages)
         header.update(self._orders.header)
         for key in (key for key, value in self._orders.header.items() if value is None):
@@ -167,10 +164,12 @@ class Diagnosis:
     def _new_header(self, first: _Envelope, time: Any) -> dict[str, Any]:
         header = {"id": self._thread_id, **self._defaults(time)}
         header |= {"source": "cli", "model_provider": self._orders.default_provider}
-        defaulted = ["cwd"] * (not self._cwd) + [*header][3:]
+        known = ("id", "timestamp", "cwd") if self._cwd else ("id", "timestamp")
+        defaulted = [key for key in header if key not in known]
         if type(first.ordinal) is int:
             header["history_mode"] = PAGINATED
-            defaulted += ["history_base"] * (first.ordinal > 1)
+            if first.ordinal > 1:
+                defaulted.append("history_base")
         self.treatment.note(problems.MISSING_HEADER.filled(fields=", ".join(defaulted)), 0)
         return {"timestamp": time, "type": "session_meta", "payload": header}
 

@@ -5,6 +5,7 @@ from os.path import basename
 from typing import Annotated
 
 from recover_fast.clients.codex import RESPONSE_ITEM, Codex, CodexFacts
+from recover_fast.clients.codex.problems import OUTPUT_TYPES
 from recover_fast.clients.evidence import (
     Details,
     Evidence,
@@ -19,7 +20,7 @@ from recover_fast.system.settings import Settings
 
 _RECORD_TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _MESSAGE = (RESPONSE_ITEM, where("payload.type", "message"))
-_TOOL_OUTPUT = where("payload.type", "function_call_output", "custom_tool_call_output")
+_TOOL_OUTPUT = where("payload.type", *OUTPUT_TYPES)
 
 
 class _DetailedFacts(CodexFacts, frozen=True):

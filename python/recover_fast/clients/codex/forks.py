@@ -11,7 +11,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from recover_fast.clients.codex import FOLDERS, CodexFacts, rollout_id
+from recover_fast.clients.codex import CodexFacts, rollout_id
 from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.headers import HeaderFacts, read_headers
 from recover_fast.clients.codex.offsets import (
@@ -22,12 +22,11 @@ from recover_fast.clients.codex.offsets import (
     ordinals_in,
     true_offset,
 )
-from recover_fast.clients.codex.places import home_for
+from recover_fast.clients.codex.places import home_for, rollouts_around
 from recover_fast.clients.rewriting import Content
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system.editing import replace_content
-from recover_fast.system.files import walk
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import stored_records
 from recover_fast.system.settings import Settings
@@ -46,7 +45,7 @@ class Forks:
 
     def __init__(self, rollout: str, settings: Settings) -> None:
         self._home = home_for(rollout, settings)
-        self._folder = os.path.dirname(rollout)
+        self._rollout = rollout
         self._settings = settings
 
     def of(self, path: str) -> list[Fork]:
@@ -162,11 +161,8 @@ class Forks:
 
     @cached_property
     def rollouts(self) -> dict[str, str]:
-        """Each rollout's path by its id. A plain file wins over its compressed sibling."""
-        roots = [os.path.join(self._home, f) for f in FOLDERS] if self._home else [self._folder]
-        found = (path for root in roots for path in walk(os.path.realpath(root), []))
-        paths = sorted((p for p in found if p.endswith((".jsonl", ".jsonl.zst"))), reverse=True)
-        return {id: path for path in paths if (id := rollout_id(path))}
+        """Each rollout's path by its id."""
+        return rollouts_around(self._rollout, self._settings)
 
     @cached_property
     def _cache(self) -> DisplayCache | None:

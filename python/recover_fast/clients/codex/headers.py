@@ -1,6 +1,7 @@
 """What the header of a rollout says, found without reading the rest."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated
 
 from msgspec import structs
@@ -33,6 +34,14 @@ class HeaderFacts(CodexFacts, frozen=True):
     ]
     model: Annotated[str | None, last("payload.model", when=(where("type", "turn_context"),))]
     """The one in use at the end of what was read."""
+
+
+def new_thread_id(seed: bytes, created_at: datetime) -> str:
+    """A UUIDv7 from 16 bytes. Codex sorts threads by their ids."""
+    import uuid  # Slow to load, and a check has no use for it.
+
+    rest = uuid.UUID(bytes=seed, version=4).hex[13:]
+    return str(uuid.UUID(f"{round(created_at.timestamp() * 1000):012x}7{rest}"))
 
 
 def read_headers(paths: Sequence[str], settings: Settings) -> list[tuple[Reading, HeaderFacts]]:

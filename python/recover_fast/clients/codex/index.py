@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec import Struct, structs
 
-from recover_fast.clients.codex import FOLDERS
+from recover_fast.clients.codex import is_archived
 from recover_fast.clients.codex.headers import HeaderFacts
 from recover_fast.clients.codex.places import database_in
 from recover_fast.system.files import read_regular
@@ -28,6 +28,11 @@ class Row(Struct, frozen=True, gc=False):
     model_provider: str
     source: str
     archived: int
+
+    def leads_to(self, path: str) -> bool:
+        """Whether Codex finds the rollout that it knows as `path`, perhaps through a link."""
+        own = self.rollout_path
+        return own == path or ("\0" not in own and indexed_path(os.path.realpath(own)) == path)
 
 
 class Thread(Struct, frozen=True, kw_only=True):
@@ -138,7 +143,3 @@ class Index:
 def indexed_path(path: str) -> str:
     """The index goes on naming a rollout by its plain name once it is compressed."""
     return path.removesuffix(".zst")
-
-
-def is_archived(path: str) -> bool:
-    return f"{os.sep}{FOLDERS[0]}{os.sep}" in path

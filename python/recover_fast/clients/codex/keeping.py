@@ -10,13 +10,12 @@ from recover_fast.clients.codex.headers import HeaderFacts, read_headers
 from recover_fast.clients.codex.index import Index, Thread, indexed_path
 from recover_fast.clients.codex.names import stored_names
 from recover_fast.clients.codex.offsets import is_repointed
-from recover_fast.clients.codex.places import database_in
+from recover_fast.clients.codex.places import HISTORY_FILE, NAMES_FILE, database_in, rollouts_below
 from recover_fast.clients.common.extracts import Index as Entries
 from recover_fast.clients.common.extracts import Piece, Row, Shared
 from recover_fast.clients.keeping import ANY, GLOBAL, Keeper, Parcel, Role
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Client, Kind, Transcript
-from recover_fast.system.files import walk
 from recover_fast.system.journal import Plan
 from recover_fast.system.native import scan_files
 
@@ -38,13 +37,13 @@ class CodexKeeper(Keeper):
 
         parcel.add(transcript.path, Role.MAIN)
         parcel.aliases.add(rollout_id(transcript.path) or parcel.id)
-        parcel.add_entries(os.path.join(self._home, "session_index.jsonl"), _NAMES, parcel.id)
+        parcel.add_entries(os.path.join(self._home, NAMES_FILE), _NAMES, parcel.id)
         if self._database:
             parcel.add_rows(self._database, Role.INDEX, _TABLES, rows)
 
     def others(self) -> Iterator[Parcel]:
         history = Parcel(Client.CODEX, GLOBAL, "history")
-        path = os.path.join(self._home, "history.jsonl")
+        path = os.path.join(self._home, HISTORY_FILE)
         history.add_if_there(path, Role.HISTORY, deletable=False)
         yield history
 
@@ -126,8 +125,7 @@ class CodexKeeper(Keeper):
     @cached_property
     def _rollouts(self) -> set[str]:
         roots = (self.places.path_of(f".codex/{folder}") for folder in FOLDERS)
-        paths = filter(Codex().claims, (path for root in roots for path in walk(root, [])))
-        return set(filter(None, map(rollout_id, paths)))
+        return set(filter(None, map(rollout_id, rollouts_below(roots))))
 
     @cached_property
     def _database(self) -> str | None:

@@ -2,16 +2,16 @@
 
 import contextlib
 import os
-import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.codex import FOLDERS, Codex, home_of, problems, rollout_id
+from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.codex import Codex, home_of, is_archived, problems, rollout_id
 from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.forks import Forks
-from recover_fast.clients.codex.headers import PAGINATED
+from recover_fast.clients.codex.headers import PAGINATED, new_thread_id
 from recover_fast.clients.codex.index import (
     DEFAULT_PROVIDER,
     Index,
@@ -19,15 +19,14 @@ from recover_fast.clients.codex.index import (
     Thread,
     configured_provider,
     indexed_path,
-    is_archived,
 )
 from recover_fast.clients.codex.offsets import true_offset
-from recover_fast.clients.codex.places import home_for
+from recover_fast.clients.codex.places import dated_path, home_for
 from recover_fast.clients.codex.screening import CodexScreen
 from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
 from recover_fast.errors import RecoverFastError, refusing_os_errors
-from recover_fast.model import Kind, Reading, Session, Transcript
+from recover_fast.model import EventKind, Kind, Reading, Session, Transcript
 from recover_fast.system.journal import Plan, Value
 from recover_fast.system.settings import Settings
 
@@ -147,7 +146,8 @@ class CodexMender(Mender):
         if wishes.unhide and facts.provider != provider:
             changes["model_provider"] = provider
         if wishes.copy:
-            changes["id"] = changes["session_id"] = self._copy_ids[path] = _new_thread_id()
+            thread_id = self._copy_ids[path] = new_thread_id(os.urandom(16), datetime.now(UTC))
+            changes["id"] = changes["session_id"] = thread_id
             if facts.base and not self._base(path):
                 changes["history_base"] = None
         return changes
@@ -189,8 +189,7 @@ class CodexMender(Mender):
             if is_listable and index.is_filled:
                 yield problems.MISSING_ROW
         else:
-            path = self._indexed_path(session, row)
-            if row.rollout_path != path and _resolved(row.rollout_path) != path:
+            if not row.leads_to(self._indexed_path(session, row)):
                 yield problems.STALE_PATH.filled(path=row.rollout_path)
             if is_listable and row.preview == "":
                 yield problems.BLANK_ROW
@@ -230,7 +229,7 @@ class CodexMender(Mender):
         home = self._home(session.path).path
         if not home or rollout_id(session.path):
             return session.path
-        path = _dated_path(home, session.id, session.started_at or datetime.now(UTC))
+        path = dated_path(home, session.id, session.started_at or datetime.now(UTC))
         if rollout_id(path) != session.id or session.id in self._home(path).forks.rollouts:
             return session.path
         return path + ".zst" * session.path.endswith(".zst")
@@ -274,7 +273,7 @@ class CodexMender(Mender):
 
     def _place_copy(self, session: Session, treatment: "Treatment") -> Destination:
         thread_id, home = self._copy_ids[session.path], self._home(session.path).path
-        path = _dated_path(home or "", thread_id, datetime.now(UTC))
+        path = dated_path(home or "", thread_id, datetime.now(UTC))
         if home is None:
             path = os.path.join(os.path.dirname(session.path), os.path.basename(path))
         old, new = (f'"thread_id":"{id}"'.encode() for id in (session.id, thread_id))
@@ -297,13 +296,12 @@ class CodexMender(Mender):
         return changes
 
     def _preview(self, session: Session) -> str:
-        from recover_fast.clients.base import TITLE_CHARACTERS
         from recover_fast.clients.reading import ReadContext
 
         if prompt := self._first_prompt(session):
             return prompt
         events = self.adapter.read(session, ReadContext(self.settings.without_warnings())).events
-        return next((e.text[:TITLE_CHARACTERS] for e in events if e.kind == "user"), "")
+        return next((e.text[:TITLE_CHARACTERS] for e in events if e.kind is EventKind.USER), "")
 
     def _register(self, plan: Plan, index: Index, case: Case, destination: Destination) -> None:
         session, facts = case.session, self._facts[case.session.path]
@@ -339,22 +337,6 @@ def _outruns(cache: DisplayCache, session: Session) -> bool:
         for t in session.transcripts
         if not (t.reading.faults and (t.reading.faults.changed or t.reading.faults.error))
     )
-
-
-def _resolved(path: str) -> str:
-    return path if "\0" in path else indexed_path(os.path.realpath(path))
-
-
-def _dated_path(home: str, thread_id: str, time: datetime) -> str:
-    local = time.astimezone()
-    name = f"rollout-{local:%Y-%m-%dT%H-%M-%S}-{thread_id}.jsonl"
-    return os.path.join(home, FOLDERS[1], *f"{local:%Y %m %d}".split(), name)
-
-
-def _new_thread_id() -> str:
-    import uuid
-
-    return str(uuid.UUID(f"{time.time_ns() // 1_000_000:012x}7{uuid.uuid4().hex[13:]}"))
 
 
 MENDER = CodexMender

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from recover_fast.clients.base import TITLE_CHARACTERS
 from recover_fast.clients.codex import home_of
-from recover_fast.clients.codex.places import database_in
+from recover_fast.clients.codex.places import NAMES_FILE, database_in
 from recover_fast.clients.reading import ReadContext
 from recover_fast.model import Session
 from recover_fast.system.settings import Settings
@@ -30,7 +30,7 @@ def with_names(sessions: list[Session], settings: Settings) -> list[Session]:
 
 def _names(home: str, settings: Settings) -> dict[str, str]:
     names: dict[str, str] = {}
-    index = os.path.join(home, "session_index.jsonl")
+    index = os.path.join(home, NAMES_FILE)
     database = database_in(home, "state", settings) or ""
     context = ReadContext(settings)
     for path, read in ((index, indexed_names), (database, stored_names)):

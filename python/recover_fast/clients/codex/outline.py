@@ -4,20 +4,17 @@ A fork or a revert starts a new file whose header points into an earlier one, it
 threads copy their history in, and record an undo as an event.
 """
 
-import os
 import sys
 from collections.abc import Sequence
 from enum import Enum, auto
 
 from msgspec import Struct
 
-from recover_fast.clients.codex import FOLDERS, CodexFacts, home_of, rollout_id
-from recover_fast.clients.codex.records import Parts, texts_in, typed_texts
+from recover_fast.clients.codex import CodexFacts, rollout_id
+from recover_fast.clients.codex.places import rollouts_around
+from recover_fast.clients.codex.records import Parts, looks_typed, texts_in, typed_texts
 from recover_fast.clients.common.tree import ROOT, Tree
 from recover_fast.clients.reading import ReadContext
-from recover_fast.system.files import walk
-
-_INJECTED_STARTS = ("<", "# AGENTS.md instructions")
 
 
 class _Base(Struct):
@@ -84,7 +81,7 @@ class Outline:
         self.stretches: list[Stretch] = []
         self._context = context
         self._own = {rollout_id(path): path for path in paths}
-        self._elsewhere: dict[str | None, str] | None = None
+        self._elsewhere: dict[str, str] | None = None
         self._placed: dict[str, Stretch] = {}
         self._turn_starts: dict[int, int] = {}
         """For the node of each prompt, the node that an undo of its turn goes back to."""
@@ -120,10 +117,7 @@ class Outline:
         if self._context.query:
             return None  # What a base says is found in the base's own thread.
         if self._elsewhere is None:
-            home = home_of(beside)
-            roots = [os.path.join(home, f) for f in FOLDERS] if home else [os.path.dirname(beside)]
-            paths = [p for root in roots for p in walk(root, []) if p.endswith((".jsonl", ".zst"))]
-            self._elsewhere = {rollout_id(path): path for path in sorted(paths, reverse=True)}
+            self._elsewhere = rollouts_around(beside, self._context.settings)
         if wanted not in self._elsewhere:
             self._context.warn(beside, "the transcript that holds its earlier history is missing")
         return self._elsewhere.get(wanted)
@@ -170,10 +164,6 @@ class Outline:
             turns -= node in self._turn_starts
             node = self._turn_starts.get(node, self.tree.parents[node])
         return node
-
-
-def looks_typed(text: str) -> bool:
-    return not text.lstrip().startswith(_INJECTED_STARTS)
 
 
 def _tip_before(stretch: Stretch, ordinal: int) -> int:

@@ -45,6 +45,8 @@ WRONG_ID = error(
     "It is not listed and does not resume: its header has another id than its file's name.",
     "Give the header the id in the name.",
 )
+NEVER_RESUMED = {p.code for p in (BOM, MISSING_HEADER, INCOMPLETE_HEADER, LATE_HEADER, WRONG_ID)}
+"""The codes of the faults with which Codex loads nothing of a rollout."""
 WRONG_NAME = error(
     "wrong-name",
     "It is not listed and does not resume: its file is not named rollout-<time>-<id>.jsonl.",

@@ -18,6 +18,7 @@ BOOKKEEPING_TYPES = frozenset(
 
 FAILURE_MARK = "[The tool call failed.]\n"
 """Starts a failed output in a migrated thread: the model's stream has no field for that."""
+_INJECTED_STARTS = ("<", "# AGENTS.md instructions")
 
 
 class Part(Struct, gc=False):
@@ -40,6 +41,11 @@ def typed_texts(parts: Parts) -> list[str]:
     return [
         t for t in texts_in(parts) if t != "</image>" and not t.startswith(("<image ", "<image>"))
     ]
+
+
+def looks_typed(text: str) -> bool:
+    """Codex sends its own context in the user's role too."""
+    return not text.lstrip().startswith(_INJECTED_STARTS)
 
 
 class Item(Struct, gc=False):

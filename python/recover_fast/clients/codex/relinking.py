@@ -127,8 +127,7 @@ class _Home:
             if row.rollout_path == indexed_path(thread.path):
                 continue
             path = _own_path(thread, row.rollout_path)
-            is_stale = os.path.realpath(row.rollout_path) != path
-            if is_stale and (folder or self._moved(row.rollout_path)):
+            if not row.leads_to(path) and (folder or self._moved(row.rollout_path)):
                 index.update(self._plan, thread.id, rollout_path=path)
                 others += not folder
         if index.is_filled:

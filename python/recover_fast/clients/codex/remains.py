@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from recover_fast.clients.codex import ROLLOUT_NAME, Codex, CodexFacts, rollout_id
 from recover_fast.clients.codex.names import indexed_names
-from recover_fast.clients.codex.places import database_in
+from recover_fast.clients.codex.places import HISTORY_FILE, NAMES_FILE, database_in
 from recover_fast.clients.common.values import text_or_none
 from recover_fast.clients.reading import ReadContext, text_of, tool_call
 from recover_fast.clients.remains import (
@@ -83,8 +83,8 @@ class _Search:
         for path, read in (
             (database_in(self._home, "state", self._settings), self._threads),
             (database_in(self._home, "thread_history", self._settings), self._cached),
-            (os.path.join(self._home, "session_index.jsonl"), self._named),
-            (os.path.join(self._home, "history.jsonl"), self._typed_prompts),
+            (os.path.join(self._home, NAMES_FILE), self._named),
+            (os.path.join(self._home, HISTORY_FILE), self._typed_prompts),
         ):
             if not path or not os.path.exists(path):
                 continue

@@ -13,13 +13,13 @@ import msgspec
 from msgspec import Raw, Struct
 
 from recover_fast.clients.codex import CodexFacts
+from recover_fast.clients.codex.records import looks_typed
 from recover_fast.clients.codex.rewriting import CodexRewriter
 from recover_fast.clients.common.values import objects_in
 from recover_fast.clients.slimming import Copies, Part, Slimming, Trim, remove_from
 
 _RECENT_PROMPT_CHARACTERS = 32_000
 """An old compaction keeps this much, for a user who later goes back to it."""
-_CONTEXT_STARTS = ("<", "# AGENTS.md instructions")
 _IMAGE = b'"input_image"'
 _IMAGE_NOTE = "[An image from earlier in this conversation.]"
 
@@ -113,7 +113,7 @@ class _Trimmer:
             texts: list[Any] = [part.get("text") for part in objects_in(item.get("content"))]
             room -= sum(len(text) for text in texts if isinstance(text, str))
             copies = [text == _IMAGE_NOTE or self._copies.note(number, text) for text in texts]
-            if room < 0 and texts and all(copies) and not texts[0].startswith(_CONTEXT_STARTS):
+            if room < 0 and texts and all(copies) and looks_typed(texts[0]):
                 spare.add(id(item))
         # Codex pairs the two lists by position.
         if isinstance(notes := payload.get("replacement_history_metadata"), list):

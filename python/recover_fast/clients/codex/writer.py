@@ -5,7 +5,6 @@ prompt, model and approval policy.
 """
 
 import os
-import uuid
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cached_property
@@ -14,10 +13,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.codex import FOLDERS, screen, validation
+from recover_fast.clients.codex import FOLDERS, calls, validation
 from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.forks import Forks
+from recover_fast.clients.codex.headers import PAGINATED, new_thread_id
 from recover_fast.clients.codex.index import Index, Thread, configured_provider
+from recover_fast.clients.codex.places import NAMES_FILE, dated_path, rollouts_below
 from recover_fast.clients.codex.records import FAILURE_MARK
 from recover_fast.clients.common.violations import Fingerprint, Violation
 from recover_fast.clients.writing import (
@@ -29,7 +30,6 @@ from recover_fast.clients.writing import (
     Step,
     ToolCall,
     as_object,
-    epoch_milliseconds,
     image_url,
     json_lines,
     time_text,
@@ -37,12 +37,10 @@ from recover_fast.clients.writing import (
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Client, EventKind, Image
 from recover_fast.system.documents import compact_json
-from recover_fast.system.files import walk
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
 
 WRITTEN_AS = "0.177.4"
-_HISTORY_MODE = "paginated"
 
 Record = dict[str, Any]
 
@@ -63,7 +61,7 @@ class _Completed(Struct, tag="item_completed", gc=False):
 class CodexTarget(NativeTarget):
     name = "Codex"
     client = Client.CODEX
-    tested_version = "0.177.4"
+    tested_version = WRITTEN_AS
     default_folder = ".codex"
     folder_variable = "CODEX_HOME"
 
@@ -74,9 +72,7 @@ class CodexTarget(NativeTarget):
 
     @staticmethod
     def new_id(seed: bytes, created_at: datetime) -> str:
-        """A UUIDv7."""
-        rest = uuid.UUID(bytes=seed, version=4).hex[13:]
-        return str(uuid.UUID(f"{epoch_milliseconds(created_at):012x}7{rest}"))
+        return new_thread_id(seed, created_at)
 
     @cached_property
     def _provider(self) -> str:
@@ -84,18 +80,12 @@ class CodexTarget(NativeTarget):
 
     @property
     def path(self) -> str:
-        local = self.heading.created_at.astimezone()
-        name = f"rollout-{local:%Y-%m-%dT%H-%M-%S}-{self.heading.id}.jsonl"
-        return os.path.join(self.folder, "sessions", *f"{local:%Y %m %d}".split(), name)
+        return dated_path(self.folder, self.heading.id, self.heading.created_at)
 
     def existing(self) -> list[str]:
         """It may since have been archived, compressed or continued in another file."""
-        paths = (p for name in FOLDERS for p in walk(os.path.join(self.folder, name), []))
-        return sorted(
-            path
-            for path in paths
-            if self.heading.id in os.path.basename(path) and path.endswith((".jsonl", ".zst"))
-        )
+        paths = rollouts_below(os.path.join(self.folder, name) for name in FOLDERS)
+        return sorted(p for p in paths if self.heading.id in os.path.basename(p))
 
     def chunks(self, steps: Iterable[Step]) -> Iterator[bytes]:
         return json_lines(self._records(steps))
@@ -148,7 +138,7 @@ class CodexTarget(NativeTarget):
             "cli_version": WRITTEN_AS,
             "source": "cli",
             "model_provider": self._provider,
-            "history_mode": _HISTORY_MODE,
+            "history_mode": PAGINATED,
         }
         if heading.git_branch:
             payload["git"] = {"branch": heading.git_branch}
@@ -214,7 +204,7 @@ class CodexTarget(NativeTarget):
                 yield self._line("response_item", self._message("assistant", part.text))
         for result in reply.results:
             self._time = time_text(result.time)
-            for item in screen.items_of(result, self.heading.cwd):
+            for item in calls.items_of(result, self.heading.cwd):
                 yield self._shown(item)
             yield self._line("response_item", self._output(result))
 
@@ -253,7 +243,7 @@ class CodexTarget(NativeTarget):
             updated_at=heading.updated_at,
             name=heading.title,
             model_provider=self._provider,
-            history_mode=_HISTORY_MODE,
+            history_mode=PAGINATED,
             cli_version=WRITTEN_AS,
             git_branch=heading.git_branch,
         )
@@ -261,7 +251,7 @@ class CodexTarget(NativeTarget):
         return index.path
 
     def _add_name(self, plan: Plan) -> str:
-        heading, path = self.heading, os.path.join(self.folder, "session_index.jsonl")
+        heading, path = self.heading, os.path.join(self.folder, NAMES_FILE)
         entry = {"id": heading.id, "thread_name": heading.title}
         plan.append(path, compact_json(entry | {"updated_at": time_text(heading.updated_at)}))
         return path

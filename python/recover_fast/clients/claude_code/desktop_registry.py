@@ -30,6 +30,31 @@ class Entry(Struct, frozen=True, kw_only=True):
     prompts: int
     git_branch: str | None
 
+    def encoded(self) -> bytes:
+        created, updated = (int(t.timestamp() * 1000) for t in (self.created_at, self.updated_at))
+        fields = {
+            "sessionId": f"local_{self.session_id}",
+            "cliSessionId": self.session_id,
+            "cwd": self.cwd,
+            "originCwd": self.cwd,
+            "createdAt": created,
+            "lastFocusedAt": updated,
+            "lastActivityAt": updated,
+            **({"model": self.model} if self.model else {}),
+            "title": self.title,
+            "titleSource": "auto",
+            "isArchived": False,
+            "completedTurns": self.prompts,
+            "writtenBranches": [self.git_branch]
+            if self.git_branch not in (None, "", "HEAD")
+            else [],
+            "permissionMode": "default",
+            "remoteMcpServersConfig": [],
+            "alwaysAllowedReasons": [],
+            "sessionPermissionUpdates": [],
+        }
+        return msgspec.json.encode(fields)
+
 
 class DesktopRegistry:
     def __init__(self, settings: Settings) -> None:
@@ -57,31 +82,7 @@ class DesktopRegistry:
 
     def register(self, plan: Plan, entry: Entry) -> None:
         """For a session that it `lacks`. The entry grants no permission."""
-        plan.create(self.path_of(entry.session_id, entry.cwd), lambda: [encoded(entry)])
+        plan.create(self.path_of(entry.session_id, entry.cwd), lambda: [entry.encoded()])
 
     def path_of(self, session_id: str, cwd: str) -> str:
         return os.path.join(self.workspaces[cwd], f"local_{session_id}.json")
-
-
-def encoded(entry: Entry) -> bytes:
-    created, updated = (int(t.timestamp() * 1000) for t in (entry.created_at, entry.updated_at))
-    fields = {
-        "sessionId": f"local_{entry.session_id}",
-        "cliSessionId": entry.session_id,
-        "cwd": entry.cwd,
-        "originCwd": entry.cwd,
-        "createdAt": created,
-        "lastFocusedAt": updated,
-        "lastActivityAt": updated,
-        **({"model": entry.model} if entry.model else {}),
-        "title": entry.title,
-        "titleSource": "auto",
-        "isArchived": False,
-        "completedTurns": entry.prompts,
-        "writtenBranches": [entry.git_branch] if entry.git_branch not in (None, "", "HEAD") else [],
-        "permissionMode": "default",
-        "remoteMcpServersConfig": [],
-        "alwaysAllowedReasons": [],
-        "sessionPermissionUpdates": [],
-    }
-    return msgspec.json.encode(fields)
