@@ -210,7 +210,11 @@ def json_lines(records: Iterable[object]) -> Iterator[bytes]:
         encode_into(record, buffer, used)
         buffer.append(10)
         if (used := len(buffer)) >= _CHUNK_BYTES:
-            yield bytes(buffer)
+            with memoryview(buffer) as view:  # A long record is not copied all at once.
+                for start in range(0, used, 2 * _CHUNK_BYTES):
+                    yield bytes(view[start : start + 2 * _CHUNK_BYTES])
+            if used > 2 * _CHUNK_BYTES:
+                buffer.clear()
             used = 0
     yield bytes(buffer[:used])
 

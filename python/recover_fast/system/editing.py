@@ -51,7 +51,9 @@ class Edited(Struct, frozen=True):
         for lines, numbers in stream:
             with refusing_odd_records(self.path):
                 edited = self._edited(lines, numbers) if numbers else lines
+            del lines  # A long line is not held beside the next.
             yield edited
+            del edited
         require_whole(self.path, stream.reading())
         yield self.tail
 

@@ -5,19 +5,22 @@ import errno
 import hashlib
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import BinaryIO
 
 from recover_fast import _native  # noqa: TID251
-from recover_fast.system import writer
-from recover_fast.system.files import read_chunks
+from recover_fast.system import odometer, writer
+from recover_fast.system.files import open_regular
 from recover_fast.system.journal.entries import Version
 from recover_fast.system.journal.plan import FileStep
 from recover_fast.system.limits import MIB
 
 _WORTH_A_THREAD = MIB // 4
-_MOST_WAITING = 8 * MIB
+_PIECE = MIB
+_MOST_WAITING = 8
 _BETWEEN_SYNCS = 32 * MIB
+_MOST_CACHED = 256 * MIB
 _MOST_UNPROVEN = 2048
 
 
@@ -44,25 +47,24 @@ class Staging:
             writer.sync_paths(list(self._unproven))
         for hidden, (step, sink) in self._unproven.items():
             with _naming(step, hidden):
-                _read_back(hidden, sink)
+                sink.prove_rest()
         self._unproven.clear()
 
     def _write(self, step: FileStep, chunks: Iterable[bytes], hidden: str) -> "_Sink":
         writer.write_new(hidden, ())
         with writer.open_at_end(hidden) as file, ThreadPoolExecutor(2) as beside:
-            descriptor = file.fileno()
-            sink = _Sink(file.write, lambda: beside.submit(os.fsync, descriptor))
+            sink = _Sink(file, hidden, beside, is_read_again=bool(step.check))
             sink.put_all(chunks)
             file.flush()
             give_to_owner(hidden)
             os.utime(hidden, ns=(self._time_ns, self._time_ns))
             if step.check or sink.size > _WORTH_A_THREAD:
-                reading = beside.submit(_read_back, hidden, sink)
-                syncing = beside.submit(writer.sync, descriptor)
+                proving = beside.submit(sink.prove_rest)
+                syncing = beside.submit(writer.sync, file.fileno())
                 if step.check:
                     step.check(hidden)
-                for task in filter(None, (syncing, sink.syncing, reading)):
-                    task.result()
+                syncing.result()
+                proving.result()
             else:
                 self._unproven[hidden] = step, sink
         return sink
@@ -79,45 +81,94 @@ def _naming(step: FileStep, hidden: str) -> Iterator[None]:
 
 
 class _Sink:
-    """Keeps the disk busy from the start, so that the last sync has little left to do."""
+    """Syncs and reads back as it goes, so that little of either is left for the end."""
 
-    def __init__(self, write: Callable[[bytes], int], sync: Callable[[], Future[None]]) -> None:
+    def __init__(
+        self, file: BinaryIO, path: str, beside: ThreadPoolExecutor, *, is_read_again: bool
+    ) -> None:
         self.digest = hashlib.sha256()
-        self.checksum = self.size = 0
-        self.syncing: Future[None] | None = None
-        self._write, self._sync, self._synced = write, sync, 0
+        self.size = 0
+        self._file, self._path, self._beside = file, path, beside
+        self._is_read_again = is_read_again
+        self._start = self._checksum = 0
+        """Of the bytes whose proof has not begun."""
+        self._proving: Future[None] | None = None
 
     def put_all(self, chunks: Iterable[bytes]) -> None:
         """A few may wait their turn, so that the caller goes on while a sync holds up a write."""
-        waiting: deque[tuple[Future[None], int]] = deque()
+        waiting: deque[Future[None]] = deque()
         with ThreadPoolExecutor(1) as in_order:
-            for chunk in chunks:
-                is_small = len(chunk) < _WORTH_A_THREAD
-                while waiting and (is_small or sum(size for _, size in waiting) > _MOST_WAITING):
-                    waiting.popleft()[0].result()
-                if is_small:
-                    self._put(chunk)
-                else:
-                    waiting.append((in_order.submit(self._put, bytes(chunk)), len(chunk)))
-            for putting, _ in waiting:
+            last = b""
+            for piece in _pieces(chunks):
+                if len(piece) < _WORTH_A_THREAD:
+                    last = piece
+                    continue
+                if len(waiting) >= _MOST_WAITING:
+                    waiting.popleft().result()
+                waiting.append(in_order.submit(self._put, piece))
+            for putting in waiting:
                 putting.result()
+        self._put(last)
 
-    def _put(self, chunk: bytes) -> None:
-        self.digest.update(chunk)
-        self.checksum = _native.crc32(bytes(chunk), self.checksum)
-        self.size += self._write(chunk)
-        if self.size - self._synced > _BETWEEN_SYNCS and (not self.syncing or self.syncing.done()):
-            if self.syncing:
-                self.syncing.result()  # A failed write is reported to one sync only.
-            self.syncing, self._synced = self._sync(), self.size
+    def prove_rest(self) -> None:
+        if self._proving:
+            self._proving.result()
+        _read_back(self._path, self._start, self.size, self._checksum)
+        if os.lstat(self._path).st_size != self.size:
+            raise _not_read_back(self._path)
+
+    def _put(self, piece: bytes) -> None:
+        self.digest.update(piece)
+        self._checksum = _native.crc32(piece, self._checksum)
+        self.size += self._file.write(piece)
+        if self.size - self._start > _BETWEEN_SYNCS and (not self._proving or self._proving.done()):
+            if self._proving:
+                self._proving.result()  # A failed write is reported to one sync only.
+            self._file.flush()
+            self._proving = self._beside.submit(self._prove, self._start, self.size, self._checksum)
+            self._start, self._checksum = self.size, 0
+
+    def _prove(self, start: int, end: int, checksum: int) -> None:
+        os.fsync(self._file.fileno())
+        _read_back(self._path, start, end, checksum)
+        # Filling new pages costs several times as much as using these again, and crowds out others.
+        if end > _MOST_CACHED and not self._is_read_again and hasattr(os, "posix_fadvise"):
+            with contextlib.suppress(OSError):
+                length = end - _MOST_CACHED
+                os.posix_fadvise(self._file.fileno(), _MOST_CACHED, length, os.POSIX_FADV_DONTNEED)
 
 
-def _read_back(path: str, written: _Sink) -> None:
-    checksum, size = 0, os.lstat(path).st_size
-    for chunk in read_chunks(path, size):
-        checksum = _native.crc32(chunk, checksum)
-    if (size, checksum) != (written.size, written.checksum):
-        raise OSError(errno.EIO, "What was written does not read back", path)
+def _pieces(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, of which only the last piece is small, and none is very large."""
+    gathered: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        if size + len(chunk) < _PIECE:
+            gathered.append(bytes(chunk))
+            size += len(chunk)
+            continue
+        for start in range(0, len(chunk), 2 * _PIECE):
+            gathered.append(bytes(chunk[start : start + 2 * _PIECE]))
+            if (size := size + len(gathered[-1])) >= _PIECE:
+                yield b"".join(gathered)
+                gathered, size = [], 0
+        del chunk  # It may be long, and so may the next.
+    yield b"".join(gathered)
+
+
+def _read_back(path: str, start: int, end: int, checksum: int) -> None:
+    found, left = 0, end - start
+    with open_regular(path) as file:
+        file.seek(start)
+        while left and (chunk := file.read(min(left, MIB))):
+            odometer.add(len(chunk))
+            found, left = _native.crc32(chunk, found), left - len(chunk)
+    if left or found != checksum:
+        raise _not_read_back(path)
+
+
+def _not_read_back(path: str) -> OSError:
+    return OSError(errno.EIO, "What was written does not read back", path)
 
 
 def give_to_owner(path: str) -> None:
