@@ -62,6 +62,16 @@ def test_unpacking_gives_what_migrating_does(project, session, packed, target):
     assert carried.dropped == direct.dropped == {"system": 1}
 
 
+def test_entries_that_take_several_reads_come_through_whole(home, project):
+    turns = [(assistant(use(name)), result(name, "é, ]\n" * 500_000)) for name in "ab"]
+    session = claude_session(home, project, user("Go."), *turns[0], *turns[1])
+    direct = migrate(session, "codex", output=project / "a")
+    carried = unpack(pack(session, project / "a.json").output, "codex", output=project / "b")
+    assert Path(carried.output).read_bytes() == Path(direct.output).read_bytes()
+    results = [event.text for event in events_in(carried.output) if event.kind == "tool_result"]
+    assert results == ["é, ]\n" * 500_000] * 2
+
+
 def test_on_another_machine_it_goes_to_its_own_client_and_the_new_folder(
     project, session, packed, cli, monkeypatch
 ):

@@ -72,6 +72,7 @@ def write_pack(
                 if len(chunk) > settings.limits.line_bytes:
                     raise publishing.past_limit("The pack", "limits.line_bytes")
                 yield chunk
+                del chunk
 
         def check(staged: str) -> None:
             pack_source(staged, settings)

@@ -9,6 +9,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
+from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -19,7 +20,7 @@ from recover_fast.clients.writing import Tally, time_text
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Origin, Source, is_report
 from recover_fast.model import Client, Event, EventKind, Image
-from recover_fast.system.files import current_stamp, open_regular, read_regular
+from recover_fast.system.files import current_stamp, open_regular, read_chunks, read_regular
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
@@ -29,6 +30,7 @@ VERSION = 1
 
 _OPENING = b'{"entries":['
 _LONGEST_FIRST_LINE = 4_096
+_AFTER_AN_ENTRY = b", \t\r\n"
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 Entries = Callable[[], Iterable[bytes]]
@@ -79,11 +81,14 @@ def pack_chunks(source: Source, events: Iterable[Event], tally: Tally) -> Iterat
     head = {"schema": SCHEMA, "version": VERSION, "created_at": time_text(datetime.now(UTC))}
     yield msgspec.json.encode(head)[:-1] + b',"conversation":' + _OPENING
     digest = hashlib.sha256(_OPENING)
-    for number, event in enumerate(events):
-        separator, entry = b"," if number else b"", _encode(_entry(event))
+    separator = b""
+    for entry in map(_encode, map(_entry, events)):
         digest.update(separator)
         digest.update(entry)
-        yield b"%b\n%b" % (separator, entry)
+        yield separator + b"\n"
+        yield entry
+        separator = b","
+        del entry  # A long one is not held beside the next.
     report = _Report(dict(+tally.changed), dict(+tally.dropped))
     ending = _ending(_Conversation(source.id, source.origin, report, source.client))
     digest.update(ending)
@@ -128,35 +133,65 @@ def pack_source(path: str, settings: Settings) -> Source:
     return Source(conversation.source, conversation.id, structs.replace(origin, **times), events)
 
 
-def _streamed(path: str, limit: int) -> tuple[Any, Entries]:
-    """The document without its entries, and those. Raises ValueError for any other layout."""
+def _streamed(path: str, limit: int) -> tuple[Any, Entries, "hashlib._Hash"]:
+    """The document without its entries, those, and their digest.
 
-    def lines() -> Iterator[bytes]:
-        with open_regular(path) as file:
-            yield file.readline(_LONGEST_FIRST_LINE).rstrip()
-            yield from filter(None, map(bytes.rstrip, iter(lambda: file.readline(limit), b"")))
-
-    def entries() -> Iterator[Any]:
-        for line in itertools.islice(lines(), 1, None):
-            if not line.startswith(b"]"):
-                yield line.removesuffix(b",")
-
-    rest = lines()
-    first = next(rest)
-    if not first.endswith(_OPENING):
+    Raises ValueError for any other layout.
+    """
+    with open_regular(path) as file:
+        first = file.readline(_LONGEST_FIRST_LINE)
+    if not first.rstrip().endswith(_OPENING):
         raise ValueError("It is not one entry a line")
-    return load_json(first + b"".join(line for line in rest if line.startswith(b"]"))), entries
+
+    def entries(ending: list[bytes]) -> Iterator[bytes]:
+        def is_entry(line: bytes) -> bool:
+            if line.startswith(b"]"):
+                ending.append(line)
+                return False
+            return bool(line)
+
+        return filter(is_entry, itertools.islice(_lines(path, limit), 1, None))
+
+    outside = [first]
+    digest = _digest(entries(outside))
+    return load_json(b"".join(outside)), lambda: entries([]), digest
 
 
-def _whole(path: str, limit: int) -> tuple[Any, Entries]:
-    document = load_json(read_regular(path, limit).data)
+def _lines(path: str, limit: int) -> Iterator[bytes]:
+    """Without what follows an entry. A long one is put together in place, and is not kept."""
+    begun = BytesIO()
+    for chunk in read_chunks(path, os.path.getsize(path)):
+        for piece in BytesIO(chunk):
+            if not piece.endswith(b"\n"):
+                begun.write(piece)
+                if begun.tell() > limit + len(_AFTER_AN_ENTRY):
+                    raise ValueError("A line is too long")
+            elif begun.tell():
+                begun.write(piece.rstrip(_AFTER_AN_ENTRY))
+                yield _taken(begun)
+            else:
+                yield piece.rstrip(_AFTER_AN_ENTRY)
+    yield _taken(begun)
+
+
+def _taken(begun: BytesIO) -> bytes:
+    line = begun.getvalue()
+    begun.seek(0)
+    begun.truncate()
+    return line.rstrip(_AFTER_AN_ENTRY)
+
+
+def _whole(path: str, limit: int) -> tuple[Any, Entries, "hashlib._Hash"]:
+    document, entries = load_json(read_regular(path, limit).data), []
     match document:
-        case {"conversation": {"entries": list(entries)}}:
-            return document, lambda: map(_encode, entries)
-    return document, list
+        case {"conversation": {"entries": list(found)}}:
+            entries = found
+    return document, lambda: map(_encode, entries), _digest(map(_encode, entries))
 
 
-def _verified(path: str, document: Any, entries: Entries) -> tuple[_Conversation, Entries]:
+def _verified(
+    path: str, document: Any, entries: Entries, digest: "hashlib._Hash"
+) -> tuple[_Conversation, Entries]:
     if not isinstance(document, dict) or document.get("schema") != SCHEMA:
         raise RecoverFastError(
             "pack_schema_unknown",
@@ -176,7 +211,10 @@ def _verified(path: str, document: Any, entries: Entries) -> tuple[_Conversation
         return map(_encode, map(load_json, entries()))
 
     for form in (entries, compacted):  # As we wrote it, it needs no decoding.
-        if _digest(form(), ending) == document.get("digest"):
+        if form is compacted:
+            digest = _digest(compacted())
+        digest.update(ending)
+        if digest.hexdigest() == document.get("digest"):
             return msgspec.convert(rest, _Conversation), form
     raise RecoverFastError(
         "pack_digest_mismatch",
@@ -185,13 +223,14 @@ def _verified(path: str, document: Any, entries: Entries) -> tuple[_Conversation
     )
 
 
-def _digest(entries: Iterable[bytes], ending: bytes) -> str:
-    digest = hashlib.sha256(_OPENING)
-    for number, entry in enumerate(entries):
-        digest.update(b"," if number else b"")
+def _digest(entries: Iterable[bytes]) -> "hashlib._Hash":
+    """Of a conversation, up to its `_ending`."""
+    digest, separator = hashlib.sha256(_OPENING), b""
+    for entry in entries:
+        digest.update(separator)
         digest.update(entry)
-    digest.update(ending)
-    return digest.hexdigest()
+        separator = b","
+    return digest
 
 
 def _ending(conversation: object) -> bytes:
