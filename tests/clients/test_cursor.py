@@ -204,3 +204,15 @@ def test_time_tags(tag, time):
 )
 def test_keys_are_dropped_and_prose_about_them_is_not(stored, kept):
     assert json.loads(without_keys(json.dumps(stored).encode())) == kept
+
+
+@pytest.mark.parametrize("text", ['say "ahoy"', "C:\\dock\\bay", "smörgås", "one\ttwo"])
+def test_search_finds_text_that_is_escaped_twice(text, home):
+    tool = {"name": "read", "status": "completed", "result": json.dumps({"output": text})}
+    with editing(ide(home)) as database:
+        bubble = json.dumps({"type": 2, "toolFormerData": tool})
+        database.execute(
+            "UPDATE cursorDiskKV SET value = ? WHERE key = 'bubbleId:child:a'", [bubble]
+        )
+    hits = recover_fast.search(text, kinds=list(EventKind))
+    assert [hit.session_id for hit in hits] == ["child"]

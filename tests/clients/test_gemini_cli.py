@@ -126,3 +126,11 @@ def test_the_variable_replaces_the_home(home, monkeypatch):
     assert listed() == []
     monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "moved"))
     assert [session.id for session in listed()] == [ID]
+
+
+def test_a_project_may_be_called_chats(home):
+    log(home, *TWO_TURNS)
+    write(home / PROJECT / ".project_root", "/src/chats")
+    (home / PROJECT).rename(home / ".gemini/tmp/chats")
+    (session,) = recover_fast.list_sessions()
+    assert (session.id, session.cwd, session.parent_id) == (ID, "/src/chats", None)

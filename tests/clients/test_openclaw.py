@@ -1,9 +1,12 @@
 """What is particular to OpenClaw. The contract suite covers the rest."""
 
+import shutil
+
 import pytest
 import zstandard
 
 import recover_fast
+from recover_fast.clients.openclaw.resuming import PROGRAM
 from recover_fast.model import EventKind, Status
 from tests.clients.cases.openclaw import AGENT, migrated, one_prompt
 from tests.clients.databases import editing
@@ -167,3 +170,21 @@ def test_raw_rows_are_decompressed(home):
     migrated(home)
     rows = [line["row"] for line in Listed().raw("current") if line["table"] == "transcript_events"]
     assert [row["event_json"]["id"] for row in rows] == ["current", "a", "b", "c", "d"]
+
+
+def test_a_copy_of_the_state_folder_changes_no_conversation(home):
+    migrated(home)
+    alone = Listed()
+    before = {session_id: alone.texts(session_id) for session_id in alone.sessions}
+    shutil.copytree(home / ".openclaw", home / ".openclaw-backup")
+    twice = Listed()
+    assert {session_id: twice.texts(session_id) for session_id in twice.sessions} == before
+
+
+def test_a_session_in_cold_storage_is_resumed_by_its_key(home):
+    with editing(migrated(home)) as database:
+        query = "SELECT session_key FROM session_windows WHERE session_id = 'frozen'"
+        (key,) = database.execute(query).fetchone()
+    listed = Listed()
+    argv = PROGRAM.resume(listed.sessions["frozen"], str(home), listed.settings, moved=False)
+    assert argv == ["openclaw", "chat", "--session", key]

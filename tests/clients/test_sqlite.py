@@ -10,6 +10,7 @@ import tempfile
 
 import pytest
 
+from recover_fast.clients.common import extracts
 from recover_fast.system.sqlite import DatabaseChangedError, open_read_only
 from tests.support import unchanged
 
@@ -130,6 +131,14 @@ def test_a_copy_is_reused_under_the_new_allow_list_until_its_source_changes(clie
             notes(database)
     os.truncate(f"{path}-wal", 40)
     assert read_notes(path) == ["old"]
+
+
+def test_a_reused_copy_decodes_text_as_its_new_reader_asks(client, path, scratch):
+    bring_about("log-alone", client, path)
+    with extracts.opened(str(path), ["note"]):
+        pass
+    with open_read_only(path, tables=["note"]) as database:
+        assert database.execute("SELECT CAST(x'ff' AS TEXT)").fetchone() == ("\ufffd",)
 
 
 def test_a_copy_has_no_name_while_it_is_read(client, path, scratch):

@@ -155,6 +155,9 @@ def test_geminis_clean_up(home):
     assert "on its next run" in finding("clean-up").message
     write(home / ".gemini/settings.json", '{"general":{"sessionRetention":{"enabled":false}}}')
     assert not finding("clean-up")
+    commented = '{"url":"a//b", /* c */ "general":{"sessionRetention":{"maxAge":"1w"}}} // d'
+    write(home / ".gemini/settings.json", commented)
+    assert "for 7 days" in finding("clean-up").message
 
 
 def query(root, statement):

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from recover_fast.system.files import read_regular
 from recover_fast.system.native import repair_json
 
 
@@ -18,3 +19,12 @@ def load_json(data: bytes, shape: Any = Any) -> Any:
         raise ValueError("JSON is nested too deeply") from error
     except msgspec.DecodeError as error:
         raise ValueError(str(error)) from error
+
+
+def optional_object(path: str, limit: int) -> dict[str, Any]:
+    """The object in a file that can be done without. Empty if it is missing, damaged or too big."""
+    try:
+        fields: dict[str, Any] = load_json(read_regular(path, limit).data, dict)
+    except (OSError, ValueError):
+        return {}
+    return fields

@@ -16,6 +16,7 @@ import stat
 import sys
 import time
 from collections.abc import Collection, Iterator
+from operator import methodcaller
 from pathlib import Path
 
 from recover_fast.model import Stamp
@@ -55,8 +56,12 @@ _idle_copy: dict[object, Database] = {}
 
 
 @contextlib.contextmanager
-def open_read_only(path: StrPath, *, tables: Collection[str]) -> Iterator[Database]:
+def open_read_only(
+    path: StrPath, *, tables: Collection[str], errors: str = "replace"
+) -> Iterator[Database]:
     """Open a database, live, crashed or closed. Any statement but a read of `tables` fails.
+
+    `errors` is what `bytes.decode` does with text that is not UTF-8.
 
     SQLite's errors, from opening or from the block, leave as OSError or ValueError: see
     `translate`. `DatabaseChangedError` comes at the end of the block, after the rows.
@@ -75,6 +80,7 @@ def open_read_only(path: StrPath, *, tables: Collection[str]) -> Iterator[Databa
                 database = stack.enter_context(_private_copy(real))
             else:
                 stack.callback(database.close)
+            database.text_factory = methodcaller("decode", "utf-8", errors)
             _allow_only(database, tables)
             yield database
     except sqlite3.Error as error:
@@ -197,7 +203,6 @@ def _connect(path: str, options: str) -> Database:
         uri=True,
     )
     try:
-        database.text_factory = lambda text: text.decode(errors="replace")
         database.execute("PRAGMA temp_store = MEMORY")  # Sorting must not spill rows to a file.
         database.execute("BEGIN")
         database.execute("SELECT count(*) FROM sqlite_master").fetchall()  # Takes the snapshot.

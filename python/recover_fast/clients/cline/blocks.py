@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, text_or_none
 from recover_fast.clients.reading import ReadContext, image_from_url, tool_call
 from recover_fast.model import Event, EventKind, Image
 from recover_fast.system.times import moment
@@ -39,8 +39,8 @@ def blocks_of(content: Any) -> list[Block]:
 def assistant_block(block: Block, time: datetime | None, context: ReadContext) -> Iterator[Event]:
     kind = block.get("type")
     if kind == "tool_use":
-        name, call_id = as_text(block.get("name")), as_text(block.get("id"))
-        yield tool_call(time, name or None, call_id or None, block.get("input"))
+        name, call_id = text_or_none(block.get("name")), text_or_none(block.get("id"))
+        yield tool_call(time, name, call_id, block.get("input"))
     elif kind == "text":
         if text := as_text(block.get("text")):
             yield Event(EventKind.ASSISTANT, time, text)

@@ -15,14 +15,9 @@ from recover_fast.clients.cline.blocks import (
     skip_block,
 )
 from recover_fast.clients.cline.task_messages import TaskMessages, is_task_message
-from recover_fast.clients.common.values import as_dict, as_text, title_from
-from recover_fast.clients.common.whole_json import (
-    Document,
-    open_document,
-    overview,
-    read_document,
-    shaped,
-)
+from recover_fast.clients.common.overview import overview
+from recover_fast.clients.common.values import as_dict, as_text, joined, text_or_none, title_from
+from recover_fast.clients.common.whole_json import Document, open_document, read_document, shaped
 from recover_fast.clients.reading import Conversation, ReadContext, decoded_arguments, text_of
 from recover_fast.model import Client, Event, EventKind, Kind, Transcript
 from recover_fast.system.settings import Settings
@@ -54,7 +49,7 @@ def describe(path: str, settings: Settings) -> Transcript:
         updated_at=moment(document.fields.get("updated_at")) or max(times, default=None),
         title=title_from(metadata.get("title"), seen.first_prompt, own.get("prompt")),
         parent_id=parent_id,
-        forked_from=as_text(as_dict(metadata.get("fork")).get("forkedFromSessionId")) or None,
+        forked_from=text_or_none(as_dict(metadata.get("fork")).get("forkedFromSessionId")),
     )
 
 
@@ -114,7 +109,7 @@ def _user(blocks: list[Block], time: datetime | None, context: ReadContext) -> I
                 injected.append(text_of([block.get("path"), block.get("content")]))
             case _:
                 skip_block(block, context)
-    prompt, images = "\n".join(filter(None, typed)), images_in(blocks)
+    prompt, images = joined(typed), images_in(blocks)
     if prompt or images:
         yield Event(EventKind.USER, time, prompt, images=images)
     yield from (Event(EventKind.SYSTEM, time, text) for text in injected if text)
@@ -129,9 +124,9 @@ def _result(block: Block, time: datetime | None) -> Event:
     return Event(
         EventKind.TOOL_RESULT,
         time,
-        "\n".join(filter(None, map(_item_text, items))),
-        as_text(block.get("name")) or None,
-        as_text(block.get("tool_use_id")) or None,
+        joined(map(_item_text, items)),
+        text_or_none(block.get("name")),
+        text_or_none(block.get("tool_use_id")),
         failed=block.get("is_error") is True or any(o["success"] is False for o in outcomes),
         details=outcomes or None,
         images=images_in([as_dict(item) for item in items]),

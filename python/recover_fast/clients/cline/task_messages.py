@@ -15,7 +15,7 @@ from recover_fast.clients.cline.blocks import (
     images_in,
     skip_block,
 )
-from recover_fast.clients.common.values import as_dict, as_text
+from recover_fast.clients.common.values import as_dict, as_text, joined, text_or_none
 from recover_fast.clients.reading import ReadContext, text_of, tool_call
 from recover_fast.model import Event, EventKind, Image
 
@@ -177,17 +177,17 @@ def _take_prompts(piece: Piece, prompt_for: PromptTest) -> tuple[list[Event], st
             at = element.end
     if not prompts:
         return [], piece.text
-    return prompts, "\n".join(filter(None, [*rest, piece.text[at:].strip()]))
+    return prompts, joined([*rest, piece.text[at:].strip()])
 
 
 def _native_result(block: Block) -> Piece:
     blocks = blocks_of(block.get("content"))
-    text = "\n".join(filter(None, (as_text(each.get("text")) for each in blocks)))
+    text = joined(as_text(each.get("text")) for each in blocks)
     head = _RESULT_HEAD.match(text)
     return Piece(
         text[head.end() :] if head else text,
         head[1] if head else None,
-        as_text(block.get("tool_use_id")) or None,
+        text_or_none(block.get("tool_use_id")),
         is_result=True,
         failed=block.get("is_error") is True,
         images=images_in(blocks),

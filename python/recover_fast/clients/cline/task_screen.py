@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, joined
 from recover_fast.clients.common.whole_json import Document, shaped
 from recover_fast.clients.reading import ReadContext, decoded_arguments, image_from_url, tool_call
 from recover_fast.model import Event, EventKind
 from recover_fast.system.times import moment
 
-_ERRORS = ("error", "diff_error", "api_req_failed")
+ERRORS = ("error", "diff_error", "api_req_failed")
 _SPOKEN = ("text", "completion_result", "followup", "plan_mode_respond", "act_mode_respond")
 
 
@@ -63,7 +63,7 @@ def screen_events(lines: list[Line]) -> Iterator[Event]:
             output.append(line.text)
             continue
         if running and output:
-            text = "\n".join(filter(None, output))
+            text = joined(output)
             yield Event(EventKind.TOOL_RESULT, running.time, text, running.tool, running.call_id)
         event, output = _event(line, f"shown-{number}"), []
         running = event if line.kind == "command" else None
@@ -85,6 +85,6 @@ def _event(line: Line, call_id: str) -> Event | None:
         return Event(EventKind.ASSISTANT, line.time, text)
     if line.kind == "reasoning":
         return Event(EventKind.THOUGHT, line.time, line.text)
-    if line.kind in _ERRORS:
+    if line.kind in ERRORS:
         return Event(EventKind.SYSTEM, line.time, line.text, failed=True)
     return None

@@ -18,22 +18,17 @@ from recover_fast.clients.cline.task_messages import (
     looks_typed,
     pieces_of,
 )
-from recover_fast.clients.cline.task_screen import Line, screen_events, screen_lines
+from recover_fast.clients.cline.task_screen import ERRORS, Line, screen_events, screen_lines
+from recover_fast.clients.common.overview import overview
 from recover_fast.clients.common.values import as_dict, as_list, as_text, title_from
-from recover_fast.clients.common.whole_json import (
-    Document,
-    open_document,
-    overview,
-    read_document,
-    shaped,
-)
+from recover_fast.clients.common.whole_json import Document, open_document, read_document, shaped
 from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.model import Client, Event, EventKind, Kind, Transcript
 from recover_fast.system.settings import Settings
 from recover_fast.system.times import moment
 
 _WORKING_FOLDER = re.compile(r"^# Current Working Directory \((.+)\) Files", re.MULTILINE)
-_SHOWN_ONLY = ("reasoning", "error", "diff_error", "api_req_failed")
+_SHOWN_ONLY = ("reasoning", *ERRORS)
 
 
 def describe(paths: Sequence[str], settings: Settings) -> list[Transcript]:
@@ -156,6 +151,5 @@ def _merged(events: list[Event], lines: list[Line]) -> Iterator[Event]:
             yield prompt
         else:
             yield event
-    errors = [line for line in lines if line.kind in _SHOWN_ONLY and line.kind != "reasoning"]
-    yield from screen_events(errors)
+    yield from screen_events([line for line in lines if line.kind in ERRORS])
     yield from prompts

@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 
-from recover_fast.system.files import read_regular, subfolders
+from recover_fast.system.files import subfolders
 from recover_fast.system.home import Home
 from recover_fast.system.limits import MIB
-from recover_fast.system.loose_json import load_json
+from recover_fast.system.loose_json import optional_object
 
 VS_CODE = ("Code", "Code - Insiders", "Code - OSS", "VSCodium", "VSCodium - Insiders")
 ALL_EDITORS = (*VS_CODE, "Cursor", "Windsurf", "Positron", "Kiro", "Trae", "Antigravity")
@@ -55,10 +55,7 @@ def workspace_folder(storage: str) -> str | None:
 
     For a workspace of several roots, it is the folder that holds the `.code-workspace` file.
     """
-    try:
-        stored = load_json(read_regular(workspace_file(storage), MIB).data, dict)
-    except (OSError, ValueError):
-        return None
+    stored = optional_object(workspace_file(storage), MIB)
     if isinstance(folder := stored.get("folder"), str):
         return path_from_uri(folder)
     if isinstance(workspace := stored.get("workspace"), str):

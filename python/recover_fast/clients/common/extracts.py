@@ -166,8 +166,7 @@ def opened(path: str, tables: Collection[str]) -> Iterator[Shared]:
     if not tables:
         yield Shared(path, None)
         return
-    with open_read_only(path, tables=tables) as database:
-        database.text_factory = lambda text: text.decode(errors="surrogateescape")
+    with open_read_only(path, tables=tables, errors="surrogateescape") as database:
         yield Shared(path, database)
 
 

@@ -1,24 +1,25 @@
 """What the clients that keep sessions in SQLite share. A bad row or page costs only itself."""
 
 import contextlib
+import re
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from datetime import datetime
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import structs
 
-from recover_fast.clients.common.values import text_or_none
+from recover_fast.clients.common.values import parse, text_or_none
 from recover_fast.clients.reading import ReadContext
-from recover_fast.model import Client, Event, EventKind, Faults, Kind, Reading, Transcript
+from recover_fast.model import Client, Faults, Kind, Reading, Transcript
 from recover_fast.system import odometer
-from recover_fast.system.loose_json import load_json
 from recover_fast.system.native import Query
 from recover_fast.system.sqlite import Database, DatabaseChangedError, open_read_only, translate
-from recover_fast.system.times import moment
 
 T = TypeVar("T")
+
+_OPENS_JSON = re.compile(r"[\ufeff \t\r\n]*[{[]").match
 
 
 class Tally:
@@ -85,18 +86,31 @@ class Rows(Tally):
         """The first column of the first row, or None."""
         return next(self.query(f"{sql} LIMIT 1", *parameters), (None,))[0]
 
+    def blob(self, table: str, column: str, key_column: str, key: object) -> bytes | None:
+        """One cell as it is stored. None if there is no such row."""
+        sql = f"SELECT CAST({column} AS BLOB) FROM {table} WHERE {key_column} = ?"
+        value: bytes | None = self.value(sql, key)
+        return value
+
+    def item(self, key: str) -> bytes | None:
+        """What an editor of the VS Code family keeps under a key."""
+        has_items = self.database.columns("ItemTable")
+        return self.blob("ItemTable", "value", "key", key) if has_items else None
+
     def select(self, table: str, names: Iterable[str], rest: str = "", *parameters: object) -> Any:
         """Rows of the named columns, with NULL for each one that this version's table lacks."""
         if not (present := self.database.columns(table)):
             return iter(())
-        columns = ", ".join(f'"{name}"' if name in present else "NULL" for name in names)
+        columns = _column_list(tuple(names), present)
         return self.query(f"SELECT {columns} FROM {table} {rest}", *parameters)
 
     def session_ids(self, table: str) -> list[str]:
         found = self.select(table, ["session_id"], "GROUP BY 1")
         return [session_id for (session_id,) in found if text_or_none(session_id)]
 
-    def stored(self, table: str, column: str, rest: str, *parameters: object) -> Iterator[object]:
+    def stored(
+        self, table: str, column: str, rest: str, *parameters: object
+    ) -> Iterator[bytes | None]:
         """One column's values as they are stored, if this version has the table."""
         if self.database.columns(table):
             sql = f"SELECT CAST({column} AS BLOB) FROM {table} {rest}"
@@ -162,33 +176,15 @@ def describe_database(
     return found
 
 
-def parse(data: object, shape: type[T]) -> T | None:
-    """Decoded JSON, or None if it is not JSON of that shape."""
-    if not isinstance(data, bytes | msgspec.Raw | str):
-        return None
-    record: T
-    try:
-        record = msgspec.json.decode(data, type=shape)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        try:
-            record = load_json(data.encode() if isinstance(data, str) else bytes(data), shape)
-        except ValueError:
-            return None
-    return record
-
-
 def row_line(table: str, row: Mapping[str, object]) -> bytes:
     """One row as a line of JSON. Stored JSON stays JSON, and other binary values become base64."""
     values = {name: _embedded(value) for name, value in row.items()}
     return msgspec.json.encode({"table": table, "row": values}) + b"\n"
 
 
-def as_time(value: object) -> datetime | None:
-    return moment(value) if isinstance(value, str | int | float) else None
-
-
-def first_prompt(events: Iterable[Event]) -> str | None:
-    return next((e.text for e in events if e.kind is EventKind.USER and e.text), None)
+@cache
+def _column_list(names: tuple[str, ...], present: frozenset[str]) -> str:
+    return ", ".join(f'"{name}"' if name in present else "NULL" for name in names)
 
 
 def _as_changed(transcript: Transcript) -> Transcript:
@@ -197,14 +193,14 @@ def _as_changed(transcript: Transcript) -> Transcript:
 
 
 def _embedded(value: object) -> object:
-    data = value.encode() if isinstance(value, str) else value
-    if not isinstance(data, bytes):
-        return value
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        return data
-    if text.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
-        with contextlib.suppress(msgspec.DecodeError, RecursionError):
-            return msgspec.Raw(msgspec.json.format(text.lstrip("\ufeff"), indent=-1))
-    return text
+    if isinstance(value, bytes):
+        try:
+            value = value.decode()
+        except UnicodeDecodeError:
+            return value
+    if isinstance(value, str) and _OPENS_JSON(value):
+        try:
+            return msgspec.Raw(msgspec.json.format(value.lstrip("\ufeff"), indent=-1))
+        except (msgspec.DecodeError, RecursionError):
+            pass
+    return value

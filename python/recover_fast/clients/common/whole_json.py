@@ -3,16 +3,16 @@
 import json
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from recover_fast.clients.common.values import as_dict, as_list, title_from
+from recover_fast.clients.common.values import as_dict, as_list
 from recover_fast.clients.reading import ReadContext
-from recover_fast.model import Damage, DamageKind, Event, EventKind, Faults, Reading
+from recover_fast.model import Damage, DamageKind, Faults, Reading
 from recover_fast.system.documents import compact_json
 from recover_fast.system.files import Contents, current_stamp, read_regular
 from recover_fast.system.loose_json import load_json
@@ -37,11 +37,6 @@ class Document(Struct, frozen=True):
     @property
     def fields(self) -> dict[str, Any]:
         return as_dict(self.value)
-
-
-class Overview(Struct, frozen=True):
-    first_prompt: str | None
-    tool_calls: int
 
 
 def read_document(path: str, settings: Settings, records: str | None = None) -> Document:
@@ -91,17 +86,6 @@ def shaped(items: Any, shape: type[T], path: str, context: ReadContext) -> Itera
             yield msgspec.convert(item, shape)
         except msgspec.ValidationError:
             context.misshapen(path)
-
-
-def overview(events: Iterable[Event]) -> Overview:
-    """What a listing needs, for a format that only its reader can sum up."""
-    prompt, calls = None, 0
-    for event in events:
-        if event.kind is EventKind.TOOL_CALL:
-            calls += 1
-        elif not prompt and event.kind is EventKind.USER and event.subagent is None:
-            prompt = event.text
-    return Overview(title_from(prompt), calls)
 
 
 def _read_settled(path: str, limit: int) -> tuple[Contents, Any, int | None]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, text_or_none
 from recover_fast.clients.common.whole_json import open_document
 from recover_fast.clients.copilot.legacy import legacy_events
 from recover_fast.clients.reading import (
@@ -99,7 +99,7 @@ class _Reader:
 
     def events(self) -> Iterator[Event]:
         for _, record in self.context.records(self.path, _Record, LogFacts, lenient=True):
-            subagent = as_text(record.agent_id) or as_text(record.data.parent_tool_call_id) or None
+            subagent = as_text(record.agent_id) or text_or_none(record.data.parent_tool_call_id)
             for event in self._events_of(record, moment(record.timestamp)):
                 event.subagent = subagent
                 yield event
@@ -141,7 +141,7 @@ class _Reader:
             yield Event(EventKind.ASSISTANT, time, text)
         for call in map(as_dict, as_list(data.tool_requests)):
             name, call_id = call.get("name"), call.get("toolCallId")
-            self.running.pop(as_text(call_id) or None, None)  # Some providers use an id again.
+            self.running.pop(text_or_none(call_id), None)  # Some providers use an id again.
             yield from self._call(time, name, call_id, call.get("arguments"))
 
     def _thought(self, text: str, time: datetime | None) -> Iterator[Event]:
@@ -154,13 +154,13 @@ class _Reader:
         self, time: datetime | None, name: Any, call_id: Any, arguments: Any
     ) -> Iterator[Event]:
         """A call is logged when it is requested, and again when it starts."""
-        name, call_id = as_text(name) or None, as_text(call_id) or None
+        name, call_id = text_or_none(name), text_or_none(call_id)
         if call_id not in self.running:
             self.running[call_id] = name
             yield tool_call(time, name, call_id, decoded_arguments(arguments))
 
     def _result(self, data: _Data, time: datetime | None) -> Event:
-        call_id = as_text(data.tool_call_id) or None
+        call_id = text_or_none(data.tool_call_id)
         tool = self.running.pop(call_id, None)
         result = data.result if isinstance(data.result, dict) else {"content": data.result}
         error = as_dict(data.error).get("message", data.error)

@@ -9,8 +9,9 @@ from typing import Annotated
 from msgspec import structs
 
 from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.common.overview import overview
 from recover_fast.clients.common.values import as_text, title_from
-from recover_fast.clients.common.whole_json import overview, read_document
+from recover_fast.clients.common.whole_json import read_document
 from recover_fast.clients.copilot import EVENTS
 from recover_fast.clients.copilot.legacy import legacy_events
 from recover_fast.clients.copilot.reader import INJECTED_SOURCES, LogFacts, read

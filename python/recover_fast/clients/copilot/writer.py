@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from recover_fast.clients.common.values import as_dict, as_text
+from recover_fast.clients.common.values import as_dict, text_or_none
 from recover_fast.clients.copilot.resuming import PROGRAM
 from recover_fast.clients.writing import (
     ImporterTarget,
@@ -50,7 +50,7 @@ class CopilotTarget(ImporterTarget):
     @staticmethod
     def imported_id(printed: bytes) -> str | None:
         try:
-            return as_text(as_dict(load_json(printed)).get("sessionId")) or None
+            return text_or_none(as_dict(load_json(printed)).get("sessionId"))
         except ValueError:
             return None
 

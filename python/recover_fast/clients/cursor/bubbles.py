@@ -1,15 +1,15 @@
 """The IDE's messages, which it calls bubbles. A tool's call and its result share one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
 from msgspec import Raw, Struct
 
-from recover_fast.clients.common.rows import as_time, parse
-from recover_fast.clients.common.values import as_dict, text_or_none
+from recover_fast.clients.common.values import as_dict, joined, parse, text_or_none
 from recover_fast.clients.reading import text_of, tool_call
 from recover_fast.model import Event, EventKind
+from recover_fast.system.times import moment
 
 FROM_USER = (1, "user")
 FROM_ASSISTANT = (2, "ai")
@@ -55,7 +55,7 @@ class Bubble(Struct, rename="camel", gc=False):
 
 
 def events(bubble: Bubble, content: ContentLookup) -> Iterator[Event]:
-    time = as_time(bubble.created_at)
+    time = moment(bubble.created_at)
     if thought := _member(bubble.thinking, "text"):
         yield Event(EventKind.THOUGHT, time, thought)
     if words := bubble.words:
@@ -70,9 +70,10 @@ def events(bubble: Bubble, content: ContentLookup) -> Iterator[Event]:
         yield Event(EventKind.SYSTEM, time, error)
 
 
-def content_keys(tool: Tool) -> dict[str, str]:
-    """The rows that hold a file as it was before and after an edit, by the name we give each."""
-    return _content_keys(_decoded(tool.result)) if b"ContentId" in bytes(tool.result) else {}
+def content_keys(stored: bytes) -> Iterable[str]:
+    """The rows that hold a file as it was before and after a bubble's edit."""
+    bubble = parse(stored, Bubble) if b"ContentId" in stored else None
+    return _content_keys(_decoded(bubble.tool.result)).values() if bubble and bubble.tool else ()
 
 
 def _tool_events(
@@ -83,7 +84,7 @@ def _tool_events(
     result, error = _decoded(tool.result), _decoded(tool.error)
     if result is None and not error and tool.status not in ("completed", *_FAILED):
         return
-    shown = _member(result, "output") or _member(result, "contents") or _without_keys(result)
+    shown = _member(result, "output") or _member(result, "contents") or _without_content_ids(result)
     problem = _member(error, "modelVisibleErrorMessage") or text_of(error)
     failed = tool.status in _FAILED or bool(error)
     if isinstance(result, dict):
@@ -92,7 +93,7 @@ def _tool_events(
     yield Event(
         EventKind.TOOL_RESULT,
         time,
-        "\n".join(filter(None, (shown, problem))),
+        joined((shown, problem)),
         name,
         call_id,
         failed,
@@ -114,7 +115,7 @@ def _content_keys(result: Any) -> dict[str, str]:
     return {s: CONTENT_PREFIX + key.removeprefix(CONTENT_PREFIX) for s, key in ids.items() if key}
 
 
-def _without_keys(result: Any) -> str:
+def _without_content_ids(result: Any) -> str:
     if isinstance(result, dict):
         result = {key: value for key, value in result.items() if not key.endswith("ContentId")}
     return text_of(result)

@@ -5,23 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from recover_fast.clients.common.rows import (
-    Rows,
-    as_time,
-    describe_database,
-    first_prompt,
-    parse,
-    read_rows,
-    row_line,
-)
-from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.common.overview import first_prompt
+from recover_fast.clients.common.rows import Rows, describe_database, read_rows, row_line
+from recover_fast.clients.common.values import parse, text_or_none, title_from
 from recover_fast.clients.cursor import messages
 from recover_fast.clients.cursor.folders import names_for, stored_name
-from recover_fast.clients.cursor.keys import without_keys
+from recover_fast.clients.cursor.keys import from_hex, without_keys
 from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.model import Client, Event, EventKind, Kind, Session, Transcript
-from recover_fast.system.files import current_stamp, read_regular, sqlite_side_files
+from recover_fast.system.files import current_stamp, sqlite_side_files
 from recover_fast.system.limits import MIB
+from recover_fast.system.loose_json import optional_object
+from recover_fast.system.times import moment
 
 TABLES = ("blobs", "meta")
 
@@ -57,7 +52,8 @@ def _transcripts(whole: Rows) -> Iterator[Transcript]:
     if not whole.database.columns("blobs"):
         return
     rows, path = whole.fresh(), whole.path
-    meta, beside = _meta(rows), _meta_file(path)
+    meta = _meta(rows)
+    beside = optional_object(os.path.join(os.path.dirname(path), "meta.json"), MIB)
     prompt, cwd, calls = None, text_or_none(beside.get("cwd")), 0
     for message in _messages(rows):
         calls += sum(block.type in messages.CALLS for block in message.blocks)
@@ -75,8 +71,8 @@ def _transcripts(whole: Rows) -> Iterator[Transcript]:
         text_or_none(meta.get("agentId")) or os.path.basename(os.path.dirname(path)),
         cwds=(cwd,) if cwd else (),
         tool_calls=calls,
-        started_at=as_time(beside.get("createdAtMs") or meta.get("createdAt")),
-        updated_at=as_time(beside.get("updatedAtMs") or written),
+        started_at=moment(beside.get("createdAtMs") or meta.get("createdAt")),
+        updated_at=moment(beside.get("updatedAtMs") or written),
         title=title_from(*titles, prompt),
     )
 
@@ -88,20 +84,9 @@ def _announced_folder(events: list[Event], path: str) -> str | None:
     return next((folder for folder in folders if stored_name(path) in names_for(folder)), None)
 
 
-def _meta_file(path: str) -> dict[str, Any]:
-    try:
-        contents = read_regular(os.path.join(os.path.dirname(path), "meta.json"), MIB)
-    except OSError:
-        return {}
-    return parse(contents.data, dict[str, Any]) or {}
-
-
 def _stored_meta(rows: Rows) -> bytes | None:
-    stored: bytes | None = rows.value("SELECT CAST(value AS BLOB) FROM meta WHERE key = '0'")
-    if stored is None or stored.startswith(b"{"):
-        return stored
-    digits = re.match(rb"(?:[0-9a-fA-F]{2})*", stored)
-    return bytes.fromhex(digits[0].decode()) if digits else None
+    stored = rows.blob("meta", "value", "key", "0")
+    return stored if stored is None or stored.startswith(b"{") else from_hex(stored)
 
 
 def _meta(rows: Rows) -> dict[str, Any]:
@@ -122,7 +107,7 @@ def _messages(rows: Rows) -> Iterator[messages.Message]:
 
 def _unlisted_messages(rows: Rows) -> Iterator[messages.Message]:
     """With the root lost, the order of writing is the best there is."""
-    for (data,) in rows.query("SELECT CAST(data AS BLOB) FROM blobs ORDER BY rowid"):
+    for data in rows.stored("blobs", "data", "ORDER BY rowid"):
         data = _unwrapped(data or b"")
         if data.startswith(b"{") and (message := rows.decode(data, messages.Message)):
             rows.fail(ValueError("The list of its messages is lost; they are in order of writing"))
@@ -130,8 +115,7 @@ def _unlisted_messages(rows: Rows) -> Iterator[messages.Message]:
 
 
 def _blob(rows: Rows, blob_id: str | None) -> bytes | None:
-    data: bytes | None = rows.value("SELECT CAST(data AS BLOB) FROM blobs WHERE id = ?", blob_id)
-    return data
+    return rows.blob("blobs", "data", "id", blob_id)
 
 
 def _unwrapped(data: bytes) -> bytes:

@@ -17,22 +17,21 @@ from recover_fast.clients.base import IdTest
 from recover_fast.clients.common import editors
 from recover_fast.clients.common.rows import (
     Rows,
-    as_time,
     describe_database,
     none_passes,
-    parse,
     read_rows,
     row_line,
 )
 from recover_fast.clients.common.tree import ROOT, Tree
-from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.common.values import as_dict, as_list, text_or_none, title_from
 from recover_fast.clients.cursor import bubbles
 from recover_fast.clients.cursor.bubbles import Bubble
 from recover_fast.clients.cursor.keys import without_keys
-from recover_fast.clients.cursor.listings import OLD_CHATS, Listing, Listings, item, key_range
+from recover_fast.clients.cursor.listings import OLD_CHATS, Listing, Listings, key_range
 from recover_fast.clients.reading import Conversation, ReadContext
 from recover_fast.model import Client, Event, Kind, Session, Transcript
 from recover_fast.system.native import Query
+from recover_fast.system.times import moment
 
 TABLES = ("cursorDiskKV", "ItemTable", "composerHeaders")
 
@@ -87,7 +86,7 @@ def read(session: Session, context: ReadContext) -> Conversation:
 
 def rules_out(session: Session, query: Query) -> bool:
     def values(rows: Rows) -> Iterator[object]:
-        yield item(rows, OLD_CHATS)
+        yield rows.item(OLD_CHATS)
         yield from rows.stored("cursorDiskKV", "value", "WHERE key = ?", _CHAT + session.id)
         bounds = key_range(f"{_BUBBLE}{session.id}:")
         yield from rows.stored("cursorDiskKV", "value", "WHERE key >= ? AND key < ?", *bounds)
@@ -109,8 +108,7 @@ def raw(transcript: Transcript) -> Iterator[bytes]:
         for key in keys:
             if (value := _value(rows, key)) is not None:
                 yield row_line("cursorDiskKV", {"key": key, "value": without_keys(value)})
-                if (bubble := parse(value, Bubble)) and bubble.tool:
-                    contents |= dict.fromkeys(bubbles.content_keys(bubble.tool).values())
+                contents |= dict.fromkeys(bubbles.content_keys(value))
         for key in contents:
             yield row_line("cursorDiskKV", {"key": key, "value": _value(rows, key)})
 
@@ -131,8 +129,7 @@ def _transcripts(is_wanted: IdTest, whole: Rows) -> Iterator[Transcript]:
     for chat_id in chat_ids:  # Any of them may be the parent of one that is wanted.
         rows = whole.fresh()
         chat = _stored_chat(rows, chat_id) or _Chat()
-        if isinstance(children := chat.subagent_composer_ids, list):
-            parents |= dict.fromkeys(map(text_or_none, children), chat_id)
+        parents |= dict.fromkeys(map(text_or_none, as_list(chat.subagent_composer_ids)), chat_id)
         if is_wanted(chat_id):
             listed, cwd = listings.of(chat_id), listings.folder(chat_id, chat)
             found += _transcript(rows, chat_id, chat, listed, cwd)
@@ -156,7 +153,7 @@ def _transcript(
                 times.append(bubble.created_at)
     if not (live or rows.bad or rows.error or chat.name):
         return
-    known = list(filter(None, map(as_time, times)))
+    known = list(filter(None, map(moment, times)))
     info = chat.subagent_info or listed.subagent_info
     yield Transcript(
         rows.path,
@@ -166,10 +163,10 @@ def _transcript(
         chat_id,
         cwds=(cwd,) if cwd else (),
         tool_calls=calls,
-        started_at=as_time(chat.created_at or listed.created_at) or min(known, default=None),
+        started_at=moment(chat.created_at or listed.created_at) or min(known, default=None),
         updated_at=max(known, default=None),
         title=title_from(chat.name, listed.name, prompt),
-        parent_id=text_or_none(info.get("parentComposerId")) if isinstance(info, dict) else None,
+        parent_id=text_or_none(as_dict(info).get("parentComposerId")),
         archived=bool(chat.is_archived or listed.is_archived),
     )
 
@@ -196,14 +193,11 @@ def _keys(rows: Rows, prefix: str) -> list[str]:
 
 
 def _value(rows: Rows, key: str) -> bytes | None:
-    value: bytes | None = rows.value(
-        "SELECT CAST(value AS BLOB) FROM cursorDiskKV WHERE key = ?", key
-    )
-    return value
+    return rows.blob("cursorDiskKV", "value", "key", key)
 
 
 def _tabs(rows: Rows) -> Iterator[tuple[_Tab, bytes]]:
-    for stored in (rows.decode(item(rows, OLD_CHATS), _Tabs) or _Tabs()).tabs:
+    for stored in (rows.decode(rows.item(OLD_CHATS), _Tabs) or _Tabs()).tabs:
         if (tab := rows.decode(bytes(stored), _Tab)) and text_or_none(tab.tab_id):
             yield tab, bytes(stored)
 
@@ -257,7 +251,7 @@ def _times(rows: Rows, steps: list[_Step]) -> Iterator[float]:
     rows = rows.fresh()  # They are counted when they are read for their content.
     for step in steps:
         bubble = _bubble(rows, step)
-        time = as_time(bubble.created_at) if bubble else None
+        time = moment(bubble.created_at) if bubble else None
         yield time.timestamp() if time else 0
 
 

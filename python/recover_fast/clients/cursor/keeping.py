@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from recover_fast.clients.common import editors
 from recover_fast.clients.common.extracts import ITEMS, Index, Piece, Shared, cells_in, opened
-from recover_fast.clients.common.rows import parse
+from recover_fast.clients.common.values import parse
 from recover_fast.clients.cursor import STATE, TRANSCRIPTS, Store, cli_store, ide
 from recover_fast.clients.cursor.listings import OLD_CHATS, PANES, key_range
 from recover_fast.clients.keeping import GLOBAL, Keeper, Parcel, Role

@@ -17,6 +17,11 @@ def without_keys(value: bytes | None) -> bytes | None:
 
 def without_keys_even_in_hex(value: bytes) -> bytes:
     """The CLI keeps its `meta` row as the hex digits of JSON."""
-    if (digits := _HEX.match(value)) and b"ncryptionKey".hex().encode() in digits[0].lower():
-        return _KEY.sub(b"", bytes.fromhex(digits[0].decode())).hex().encode()
+    if b"ncryptionKey" in (decoded := from_hex(value)):
+        return _KEY.sub(b"", decoded).hex().encode()
     return without_keys(value) or b""
+
+
+def from_hex(value: bytes) -> bytes:
+    """As far as it is hex digits."""
+    return bytes.fromhex(digits[0].decode()) if (digits := _HEX.match(value)) else b""

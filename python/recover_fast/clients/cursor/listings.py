@@ -12,8 +12,8 @@ from typing import Any
 from msgspec import Struct
 
 from recover_fast.clients.common import editors
-from recover_fast.clients.common.rows import Rows, parse, read_rows
-from recover_fast.clients.common.values import text_or_none
+from recover_fast.clients.common.rows import Rows, read_rows
+from recover_fast.clients.common.values import parse, text_or_none
 from recover_fast.clients.cursor import STATE
 
 OLD_CHATS = "workbench.panel.aichat.view.aichat.chatdata"
@@ -44,7 +44,7 @@ class Listings:
 
     def __init__(self, rows: Rows) -> None:
         self._user = os.path.dirname(os.path.dirname(rows.path))
-        listed = parse(item(rows, _GLOBAL_LIST), _List) or _List()
+        listed = parse(rows.item(_GLOBAL_LIST), _List) or _List()
         self._global = {text_or_none(entry.composer_id): entry for entry in listed.all_composers}
         columns = ("composerId", "workspaceId", "isArchived", "isSubagent", "value")
         for chat_id, workspace, archived, subagent, value in rows.select(
@@ -98,20 +98,13 @@ class Listings:
         return found
 
 
-def item(rows: Rows, key: str) -> bytes | None:
-    if not rows.database.columns("ItemTable"):
-        return None
-    value: bytes | None = rows.value("SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = ?", key)
-    return value
-
-
 def key_range(prefix: str) -> tuple[str, str]:
     """For `key >= ? AND key < ?`, which uses the index, as `LIKE` would not."""
     return prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1)
 
 
 def _workspace_listings(rows: Rows) -> Iterator[Listing]:
-    listed = parse(item(rows, _WORKSPACE_LIST), _List) or _List()
+    listed = parse(rows.item(_WORKSPACE_LIST), _List) or _List()
     yield from listed.all_composers
     yield from map(Listing, listed.selected_composer_ids)
     in_range = "WHERE key >= ? AND key < ?"

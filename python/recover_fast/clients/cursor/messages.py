@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from recover_fast.clients.common.rows import as_time
-from recover_fast.clients.common.values import text_or_none
+from recover_fast.clients.common.values import as_dict, text_or_none
 from recover_fast.clients.reading import ReadContext, image_from_url, text_of, tool_call
 from recover_fast.model import Event, EventKind, Image
+from recover_fast.system.times import moment
 
 CALLS = ("tool_use", "tool-call")
 QUERY_START, QUERY_END = "<user_query>", "</user_query>"
@@ -102,7 +102,7 @@ def tagged_time(text: str) -> datetime | None:
     hours = int(hour) % 12 + 12 * (half == "P") if half else int(hour)
     date = f"{year}-{_MONTHS.index(month) + 1:02}-{day:0>2}"
     zone = f"{sign or '+'}{zone_hours or '':0>2}:{zone_minutes or '00'}"
-    return as_time(f"{date}T{hours:02}:{minute}{zone}")
+    return moment(f"{date}T{hours:02}:{minute}{zone}")
 
 
 def _block(block: Block, message: Message, context: ReadContext) -> Iterator[Event]:
@@ -116,7 +116,7 @@ def _block(block: Block, message: Message, context: ReadContext) -> Iterator[Eve
         yield tool_call(None, tool, call_id, block.input if block.args is None else block.args)
     elif block.type == "tool-result":
         details = _option(message, "highLevelToolCallResult")
-        failed = bool(block.is_error or (isinstance(details, dict) and details.get("isError")))
+        failed = bool(block.is_error or as_dict(details).get("isError"))
         if details is None and not isinstance(block.result, str):
             details = block.result
         text = text_of(block.result)
@@ -126,5 +126,4 @@ def _block(block: Block, message: Message, context: ReadContext) -> Iterator[Eve
 
 
 def _option(message: Message, name: str) -> Any:
-    options = message.options.get("cursor") if isinstance(message.options, dict) else None
-    return options.get(name) if isinstance(options, dict) else None
+    return as_dict(as_dict(message.options).get("cursor")).get(name)

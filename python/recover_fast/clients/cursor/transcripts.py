@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any
 
 from msgspec import Struct
 
-from recover_fast.clients.common.rows import Tally, first_prompt
+from recover_fast.clients.common.overview import first_prompt
+from recover_fast.clients.common.rows import Tally
 from recover_fast.clients.common.values import title_from
 from recover_fast.clients.cursor import Store, messages
 from recover_fast.clients.cursor.folders import project_among
@@ -61,10 +64,11 @@ def describe_all(paths: Sequence[str], settings: Settings) -> list[Transcript]:
     summaries = scan_files(paths, TranscriptFacts, settings) if paths else []
     for path, (reading, facts) in zip(paths, summaries, strict=True):
         text = facts.first_text or ""
-        if messages.QUERY_START in text or not text:
-            prompt = first_prompt(messages.prompt_events(text))
-        else:  # Attached files can come first, and be longer than what the scanner keeps.
-            prompt = first_prompt(_json_events(path, ReadContext(settings)))
+        prompt = first_prompt(messages.prompt_events(text))
+        if text and messages.QUERY_START not in text:
+            # Attached files can come first, and be longer than what the scanner keeps.
+            with suppress(OSError):
+                prompt = first_prompt(_json_events(path, ReadContext(settings.without_warnings())))
         times = [messages.tagged_time(text), messages.tagged_time(facts.last_text or "")]
         found.append(_transcript(path, reading, prompt, facts.tool_calls, [*facts.paths], times))
     return found
@@ -87,7 +91,12 @@ def raw(path: str, settings: Settings) -> Iterator[bytes]:
 
 
 def _transcript(
-    path: str, reading: Reading, prompt: str | None, calls: int, paths: list[str], times: list[Any]
+    path: str,
+    reading: Reading,
+    prompt: str | None,
+    calls: int,
+    paths: list[str],
+    times: list[datetime | None],
 ) -> Transcript:
     folder, name = os.path.split(path)
     owner, place = os.path.split(folder)

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from recover_fast.clients.common.tree import ROOT, Tree
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, joined
 from recover_fast.clients.common.whole_json import open_document, shaped
 from recover_fast.clients.reading import ReadContext
 from recover_fast.system.folds import Facts
@@ -44,7 +44,7 @@ class Message(Struct, rename="camel"):
     @property
     def text(self) -> str:
         spoken = (as_text(part.get("text")) for part in self.parts if not part.get("thought"))
-        return "\n".join(filter(None, spoken))
+        return joined(spoken)
 
     @property
     def is_snapshot(self) -> bool:

@@ -16,7 +16,7 @@ from recover_fast.system.limits import MIB
 from recover_fast.system.loose_json import load_json
 
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
-_COMMENT_LINE = re.compile(rb"^\s*//.*$", re.MULTILINE)
+_STRING_OR_COMMENT = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 class _Retention(Struct, frozen=True, rename="camel"):
@@ -51,7 +51,7 @@ class GeminiMender(Mender):
         retention = _Retention()
         with contextlib.suppress(OSError, ValueError):
             path = os.path.realpath(os.path.join(folder, ".gemini", "settings.json"))
-            data = _COMMENT_LINE.sub(b"", read_regular(path, MIB).data)
+            data = _STRING_OR_COMMENT.sub(rb"\1", read_regular(path, MIB).data)
             retention = load_json(data, _Settings).general.session_retention
         age = re.fullmatch(r"(\d{1,9})([hdwm])", retention.max_age)
         return int(age[1]) * _DAYS[age[2]] if age and retention.enabled else None

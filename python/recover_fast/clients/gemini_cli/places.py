@@ -5,7 +5,7 @@ import os
 from recover_fast.clients.common.values import as_dict
 from recover_fast.system.files import read_regular, subfolders, walk
 from recover_fast.system.limits import KIB, MIB
-from recover_fast.system.loose_json import load_json
+from recover_fast.system.loose_json import optional_object
 
 _PROJECT_ROOT_BYTES = 64 * KIB
 _REGISTRY_BYTES = 32 * MIB
@@ -20,7 +20,8 @@ def project_folder(path: str) -> str | None:
 def parent_id(path: str) -> str | None:
     """A subagent lies in a folder named after the session that spawned it."""
     above, folder = os.path.split(os.path.dirname(path))
-    return folder if os.path.basename(above) == "chats" else None
+    # In `chats/chats`, the first is a project's name.
+    return folder if os.path.basename(above) == "chats" != folder else None
 
 
 def project_files(path: str) -> tuple[str, ...]:
@@ -62,10 +63,7 @@ def _registered(registry: str, folder_name: str, project_hash: str | None) -> st
     """Early versions named a project's folder by the hash of its path, and kept no other trace."""
     from hashlib import sha256
 
-    try:
-        projects = load_json(read_regular(registry, _REGISTRY_BYTES).data, dict).get("projects")
-    except (OSError, ValueError):
-        return None
+    projects = optional_object(registry, _REGISTRY_BYTES).get("projects")
     for cwd, slug in as_dict(projects).items():
         if slug == folder_name or sha256(cwd.encode()).hexdigest() in (folder_name, project_hash):
             return cwd

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, joined, text_or_none
 from recover_fast.clients.gemini_cli import places
 from recover_fast.clients.gemini_cli.history import INJECTED, Call, History, Message, parts_of
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
@@ -93,7 +93,7 @@ class _Reader:
     def _result(self, call: Call, response: dict[str, Any], time: datetime | None) -> Event:
         body = as_dict(response.get("response"))
         parts = parts_of(call.result)
-        text = text_of(body) or "\n".join(filter(None, (as_text(p.get("text")) for p in parts)))
+        text = text_of(body) or joined(as_text(p.get("text")) for p in parts)
         text = _unwrapped(self._whole(text or as_text(call.result_display)), "untrusted_context")
         exit_code = _EXIT_CODE.search(text) if call.name == "run_shell_command" else None
         return Event(
@@ -134,12 +134,12 @@ def _prompt(parts: list[dict[str, Any]], time: datetime | None) -> Iterator[Even
 
 def _thought(stored: Any) -> str:
     lines = (as_text(as_dict(stored).get(key)) for key in ("subject", "description"))
-    return "\n".join(filter(None, lines))
+    return joined(lines)
 
 
 def _calls_in(parts: list[dict[str, Any]]) -> list[Call]:
     return [
-        Call(as_text(call.get("id")) or None, as_text(call.get("name")) or None, call.get("args"))
+        Call(text_or_none(call.get("id")), text_or_none(call.get("name")), call.get("args"))
         for part in parts
         if (call := as_dict(part.get("functionCall")))
     ]

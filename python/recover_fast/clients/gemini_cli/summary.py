@@ -8,8 +8,9 @@ from typing import Annotated
 from msgspec import structs
 
 from recover_fast.clients.base import TITLE_CHARACTERS
+from recover_fast.clients.common.overview import overview
 from recover_fast.clients.common.values import as_list, as_text, title_from
-from recover_fast.clients.common.whole_json import overview, read_document
+from recover_fast.clients.common.whole_json import read_document
 from recover_fast.clients.gemini_cli import places
 from recover_fast.clients.gemini_cli.history import INJECTED, History, LogFacts
 from recover_fast.clients.gemini_cli.reader import events_of

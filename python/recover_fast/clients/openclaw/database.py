@@ -6,12 +6,11 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from recover_fast.clients.base import IdTest
 from recover_fast.clients.common.rows import (
     Rows,
-    as_time,
     describe_database,
     none_passes,
     read_rows,
@@ -24,6 +23,7 @@ from recover_fast.clients.openclaw.places import cold_folder
 from recover_fast.model import Client, Transcript
 from recover_fast.system.native import Query, decompress_zstd
 from recover_fast.system.settings import Settings
+from recover_fast.system.times import moment
 
 T = TypeVar("T")
 
@@ -38,11 +38,24 @@ _COLD_CHUNKS = "session_transcript_cold_archive_chunks"
 TABLES = (_NODES, _WINDOWS, _EVENTS, _ACTIVE, _INDEX_STATE, _RETIRED, _COLD, _COLD_CHUNKS)
 
 _OF_SESSION = "WHERE session_id = ?"
-_NODE_COLUMNS = (
-    *("session_key", "current_session_id", "label", "display_name", "spawned_by"),
-    *("parent_session_key", "created_via", "fork_source_session_id", "archived_at"),
-)
-"""Not `entry_json`, in which plugins may keep anything."""
+
+
+class _Node(Struct, gc=False):
+    """A key with its current session. Not `entry_json`, in which plugins may keep anything."""
+
+    session_key: Any
+    current_session_id: Any
+    label: Any
+    display_name: Any
+    spawned_by: Any
+    parent_session_key: Any
+    created_via: Any
+    fork_source_session_id: Any
+    archived_at: Any
+
+    @property
+    def parent_key(self) -> Any:
+        return self.spawned_by or self.parent_session_key
 
 
 class Stored:
@@ -121,7 +134,7 @@ def describe(path: str, settings: Settings, is_wanted: IdTest = bool) -> list[Tr
             stored = Stored(rows, session_id, settings)
             summary = Summary(chain(stored.packed(Entry), stored.events(Entry)))
             stored.check_cold_files()
-            created, updated = map(as_time, times.get(session_id, (None, None)))
+            created, updated = map(moment, times.get(session_id, (None, None)))
             found = summary.transcript(path, session_id, rows.reading())
             found = structs.replace(
                 found,
@@ -144,8 +157,8 @@ def rules_out(path: str, session_id: str, query: Query, settings: Settings) -> b
 def raw(transcript: Transcript, settings: Settings) -> Iterator[bytes]:
     session_id = transcript.session_id or ""
     with read_rows(transcript.path, TABLES, None) as rows:
-        for node in rows.select(_NODES, _NODE_COLUMNS, "WHERE current_session_id = ?", session_id):
-            yield row_line(_NODES, dict(zip(_NODE_COLUMNS, node, strict=True)))
+        for node in _nodes(rows, "WHERE current_session_id = ?", session_id):
+            yield row_line(_NODES, structs.asdict(node))
         yield from rows.dump(_WINDOWS, _OF_SESSION, session_id)
         stored = Stored(rows, session_id, settings)
         for table, line in stored.packed_lines():
@@ -155,30 +168,34 @@ def raw(transcript: Transcript, settings: Settings) -> Iterator[bytes]:
 
 
 def listings(rows: Rows, only: str | None = None) -> dict[Any, Listing]:
-    """By session id. A node is a key with its current session; its windows are all that it had."""
+    """By session id. A key's windows are all the sessions that it has had."""
     where = (_OF_SESSION, only) if only else ("",)
     windows = dict(rows.select(_WINDOWS, ("session_id", "session_key"), *where))
-    selected = _line_of(rows, windows[only]) if only and only in windows else None
-    nodes = {node[0]: node for node in selected or rows.select(_NODES, _NODE_COLUMNS)}
-    keys = {current: key for key, current, *_ in nodes.values()} | windows
+    selected = _with_parent(rows, windows[only]) if only and only in windows else None
+    nodes = {node.session_key: node for node in selected or _nodes(rows)}
+    keys = {node.current_session_id: key for key, node in nodes.items()} | windows
     found: dict[Any, Listing] = {}
     for session_id, key in keys.items():
         found[session_id] = listing = Listing(text_or_none(key) or "")
-        if key in nodes:
-            _, current, label, name, spawner, parent_key, via, fork, archived_at = nodes[key]
-            parent = nodes.get(spawner or parent_key)
-            listing.title = title_from(label, name)
-            listing.spawned = bool(spawner) or via == "spawn"
-            listing.parent_id = text_or_none(parent[1]) if parent else None
-            listing.forked_from = text_or_none(fork)
-            listing.archived = bool(archived_at) or current not in (None, session_id)
+        if node := nodes.get(key):
+            parent = nodes.get(node.parent_key)
+            is_current = node.current_session_id in (None, session_id)
+            listing.title = title_from(node.label, node.display_name)
+            listing.spawned = bool(node.spawned_by) or node.created_via == "spawn"
+            listing.parent_id = text_or_none(parent.current_session_id) if parent else None
+            listing.forked_from = text_or_none(node.fork_source_session_id)
+            listing.archived = bool(node.archived_at) or not is_current
     return found
 
 
-def _line_of(rows: Rows, key: object) -> list[Any]:
+def _nodes(rows: Rows, where: str = "", *parameters: object) -> list[_Node]:
+    return [_Node(*row) for row in rows.select(_NODES, _Node.__struct_fields__, where, *parameters)]
+
+
+def _with_parent(rows: Rows, key: object) -> list[_Node]:
     """A node and its parent's. A search asks for each session, so it cannot read them all."""
-    by_key = partial(rows.select, _NODES, _NODE_COLUMNS, "WHERE session_key = ?")
-    return [each for node in by_key(key) for each in (node, *by_key(node[4] or node[5]))]
+    by_key = partial(_nodes, rows, "WHERE session_key = ?")
+    return [each for node in by_key(key) for each in (node, *by_key(node.parent_key))]
 
 
 def _bytes(value: object) -> bytes:

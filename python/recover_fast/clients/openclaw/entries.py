@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec import Struct, field, structs
 
-from recover_fast.clients.common.rows import as_time, first_prompt
-from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.common.overview import first_prompt
+from recover_fast.clients.common.values import as_dict, text_or_none, title_from
 from recover_fast.clients.reading import text_of, tool_call
 from recover_fast.model import Client, Event, EventKind, Image, Kind, Reading, Transcript
+from recover_fast.system.times import moment
 
 Unknown = Callable[[object], None]
 
@@ -115,21 +116,20 @@ class Summary:
         self.header = Entry()
         self._prompt: str | None = None
         self._calls = 0
-        times: list[Any] = []
+        self._times: list[Any] = []
         for _, entry in entries:
             if entry.timestamp:
-                times[2:] = [entry.timestamp]
+                self._times[2:] = [entry.timestamp]  # The first two and the last.
             if entry.type == "session":
                 self.header = entry
             elif (message := entry.message) and not entry.supersedes:
                 self._calls += sum(block.type == "toolCall" for block in _blocks(message.content))
                 if self._prompt is None and message.role == "user":
                     self._prompt = first_prompt(_user_events(message, None, None))
-        self.times = times
 
     def transcript(self, path: str, session_id: str, reading: Reading) -> Transcript:
         return transcript(
-            path, session_id, reading, self.header, self._prompt, self._calls, self.times
+            path, session_id, reading, self.header, self._prompt, self._calls, self._times
         )
 
 
@@ -143,7 +143,7 @@ def transcript(
     times: Iterable[Any],
 ) -> Transcript:
     # A successor's header is newer than the entries that it repeats.
-    known = list(filter(None, map(as_time, times)))
+    known = list(filter(None, map(moment, times)))
     cwd, parent = text_or_none(header.cwd), text_or_none(header.parent_session)
     return Transcript(
         path,
@@ -172,7 +172,7 @@ def typed_text(text: str) -> str | None:
 
 def events(entry: Entry, opener: EventKind | None, unknown: Unknown) -> Iterator[Event]:
     """`opener` is given for a session's first message; `unknown` counts a type."""
-    time, message = as_time(entry.timestamp), entry.message
+    time, message = moment(entry.timestamp), entry.message
     if entry.type == "compaction":
         yield Event(EventKind.COMPACTION, time, text_of(entry.summary))
     elif entry.type == "reset":
@@ -204,7 +204,7 @@ def _user_events(
         yield Event(EventKind.SYSTEM, time, envelope[0].strip())
         text = _without_date(text[envelope.end() :])
     if kind is None:
-        source = message.provenance.get("kind") if isinstance(message.provenance, dict) else None
+        source = as_dict(message.provenance).get("kind")
         automatic = source in AUTOMATIC_SOURCES or text.startswith(INJECTED)
         kind = EventKind.SYSTEM if automatic else EventKind.USER
     images = _images(message.content)
@@ -227,7 +227,7 @@ def _assistant_events(message: Message, time: datetime | None, unknown: Unknown)
 
 
 def _result(message: Message, time: datetime | None) -> Event:
-    facts = message.details if isinstance(message.details, dict) else {}
+    facts = as_dict(message.details)
     failed = message.is_error or facts.get("exitCode") or facts.get("status") in ("error", "failed")
     return Event(
         EventKind.TOOL_RESULT,

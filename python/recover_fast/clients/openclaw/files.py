@@ -7,14 +7,14 @@ from typing import Annotated, Any, TypeVar
 
 from msgspec import Struct, structs
 
-from recover_fast.clients.common.rows import Tally, parse
-from recover_fast.clients.common.values import text_or_none, title_from
+from recover_fast.clients.common.rows import Tally
+from recover_fast.clients.common.values import parse, text_or_none, title_from
 from recover_fast.clients.openclaw import entries
 from recover_fast.clients.openclaw.entries import Entry, Listing, Summary
 from recover_fast.clients.openclaw.places import INDEX, Place
 from recover_fast.model import Client, Faults, Kind, Reading, Transcript
-from recover_fast.system.files import read_regular
 from recover_fast.system.folds import Expect, Facts, count, first, last, present, starts_with, where
+from recover_fast.system.loose_json import optional_object
 from recover_fast.system.native import RecordStream
 from recover_fast.system.settings import Settings
 
@@ -131,11 +131,8 @@ def with_index(transcripts: list[Transcript], settings: Settings) -> list[Transc
 
 def index(folder: str, settings: Settings) -> dict[str | None, Listing]:
     """By session id. Without a usable index, sessions only lack their labels and parents."""
-    try:
-        data = read_regular(os.path.join(folder, INDEX), settings.limits.line_bytes).data
-    except OSError:
-        return {}
-    stored = {k: v for k, v in (parse(data, dict[str, Any]) or {}).items() if isinstance(v, dict)}
+    document = optional_object(os.path.join(folder, INDEX), settings.limits.line_bytes)
+    stored = {key: entry for key, entry in document.items() if isinstance(entry, dict)}
     listings: dict[str | None, Listing] = {}
     for key, entry in stored.items():
         spawner = text_or_none(entry.get("spawnedBy"))

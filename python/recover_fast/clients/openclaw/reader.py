@@ -26,7 +26,7 @@ _WITHOUT_EVENTS = ("session", "leaf", *entries.BOOKKEEPING)
 
 def read(session: Session, context: ReadContext) -> Conversation:
     paths = [transcript.path for transcript in stores(session)]
-    listing, live_tip = _listing(session, paths, context)
+    listing, live_tip = listing_of(session, context)
     branches, last_id = Branches(), None
     for position, link in _records(paths, session.id, Link, context):
         branches.add(position, link)
@@ -49,11 +49,9 @@ def stores(session: Session) -> list[Transcript]:
     return sorted(useful, key=age)
 
 
-def _listing(
-    session: Session, paths: list[str], context: ReadContext
-) -> tuple[Listing, Position | None]:
+def listing_of(session: Session, context: ReadContext) -> tuple[Listing, Position | None]:
     """Also the end of the live branch, where a database has it on record."""
-    for path in reversed(paths):
+    for path in (store.path for store in reversed(stores(session))):
         if Place.of(path) is Place.DATABASE:
             # If it cannot be read, that is reported when its records are asked for.
             with suppress(OSError, ValueError), read_rows(path, database.TABLES, context) as rows:
@@ -101,7 +99,7 @@ def _records_in(
     if place is Place.DATABASE:
         with read_rows(path, database.TABLES, context) as rows:
             stored = database.Stored(rows, session_id, context.settings)
-            yield from ((("packed", n), record) for n, record in stored.packed(shape))
+            yield from (((f"packed in {path}", n), record) for n, record in stored.packed(shape))
             yield from (((path, seq), record) for seq, record in stored.events(shape))
     elif place is Place.COLD:
         tally = Tally(path)

@@ -9,8 +9,8 @@ from operator import attrgetter
 from typing import Any
 
 from recover_fast.clients.base import IdTest
-from recover_fast.clients.common.rows import Rows, describe_database, none_passes, parse, read_rows
-from recover_fast.clients.common.values import text_or_none
+from recover_fast.clients.common.rows import Rows, describe_database, none_passes, read_rows
+from recover_fast.clients.common.values import as_number, parse, text_or_none
 from recover_fast.clients.opencode.events import Reader, summarise
 from recover_fast.clients.opencode.records import Info, Message, Part, Revert, Times
 from recover_fast.clients.reading import Conversation, ReadContext
@@ -84,8 +84,8 @@ def _infos(rows: Rows, where: str = "", *parameters: object) -> dict[str, Info]:
     for table in ("session", "session_v2"):
         for row in rows.select(table, _INFO_COLUMNS, where, *parameters):
             session_id, directory, title, parent, fork, revert, *times = row
-            if text_or_none(session_id) and _number(times[1]) >= latest.get(session_id, 0):
-                latest[session_id] = _number(times[1])
+            if text_or_none(session_id) and as_number(times[1]) >= latest.get(session_id, 0):
+                latest[session_id] = as_number(times[1])
                 infos[session_id] = Info(
                     directory, title, parent, fork, Times(*times), parse(revert, Revert)
                 )
@@ -115,12 +115,12 @@ def _copied(rows: Rows, session_id: str, old: list[Any], new: list[Any]) -> int:
     twins = [n for n, (key, time) in enumerate(old, 1) if key in ids or time in times]
     if twins:
         return twins[-1]
-    return sum(_number(time) <= _number(upgraded[0][0]) for _, time in old)
+    return sum(as_number(time) <= as_number(upgraded[0][0]) for _, time in old)
 
 
 def _old_messages(rows: Rows, keys: list[Any]) -> Iterator[Message]:
     for message_id, created in keys:
-        data = rows.value("SELECT CAST(data AS BLOB) FROM message WHERE id = ?", message_id)
+        data = rows.blob("message", "data", "id", message_id)
         # The parts hold the text, and are worth showing even if their message is damaged.
         message = rows.decode(data, Message) or Message("assistant")
         message.id, message.time = message_id, Times(created)
@@ -157,7 +157,3 @@ def _part_rows(rows: Rows, message_id: str) -> Iterator[Part]:
         if part := rows.decode(data, Part):
             part.type, part.call_id = kind, call_id
             yield part
-
-
-def _number(value: object) -> float:
-    return value if isinstance(value, int | float) else 0

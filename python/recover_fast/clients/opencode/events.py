@@ -6,9 +6,18 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from recover_fast.clients.common.rows import Tally, as_time, first_prompt, parse
+from recover_fast.clients.common.overview import first_prompt
+from recover_fast.clients.common.rows import Tally
 from recover_fast.clients.common.tree import ROOT, Tree
-from recover_fast.clients.common.values import as_dict, objects_in, text_or_none, title_from
+from recover_fast.clients.common.values import (
+    as_dict,
+    as_list,
+    joined,
+    objects_in,
+    parse,
+    text_or_none,
+    title_from,
+)
 from recover_fast.clients.opencode import data_folder
 from recover_fast.clients.opencode.records import Info, Message, Part, Revert, Times, ToolState
 from recover_fast.clients.reading import (
@@ -19,6 +28,7 @@ from recover_fast.clients.reading import (
     tool_call,
 )
 from recover_fast.model import Client, Event, EventKind, Image, Kind, Transcript
+from recover_fast.system.times import moment
 
 _SUBAGENT_PREAMBLE = "You are a subagent spawned by another session.\n"
 _INJECTED_MESSAGES = ("synthetic", "system", "skill")
@@ -47,8 +57,8 @@ def summarise(session_id: str, info: Info, messages: Iterable[Message], tally: T
         session_id,
         cwds=(cwd,) if cwd else (),
         tool_calls=calls,
-        started_at=as_time(times.created) or as_time(first),
-        updated_at=max(filter(None, (as_time(times.updated), as_time(last))), default=None),
+        started_at=moment(times.created) or moment(first),
+        updated_at=max(filter(None, (moment(times.updated), moment(last))), default=None),
         title=title_from(info.title, prompt),
         parent_id=parent,
         forked_from=text_or_none(info.forked_from),
@@ -88,7 +98,7 @@ class Reader:
                 yield event
 
     def _events(self, message: Message, parts: list[Part]) -> Iterator[Event]:
-        time, role = as_time(message.created), message.role
+        time, role = moment(message.created), message.role
         for part in parts:
             if part.type not in ("text", "reasoning", "tool", "file", "subtask", *_SILENT_PARTS):
                 self._context.unknown(part.type)
@@ -137,13 +147,13 @@ class Reader:
         details = state.metadata or state.structured or None
         facts = as_dict(details)
         blocks = objects_in(state.content)
-        shown = _joined(text_of(state.output), *(text_of(block.get("text")) for block in blocks))
+        shown = joined(map(text_of, [state.output, *(block.get("text") for block in blocks)]))
         # A command that was interrupted has its output so far only in the metadata.
         output = self._saved_output(state, facts, shown) or shown or text_of(facts.get("output"))
         yield Event(
             EventKind.TOOL_RESULT,
             time,
-            _joined(output, _error_text(state.error)),
+            joined((output, _error_text(state.error))),
             name,
             call_id,
             failed=state.status == "error" or bool(facts.get("exit")),
@@ -153,9 +163,7 @@ class Reader:
 
     def _saved_output(self, state: ToolState, facts: dict[str, Any], shown: str) -> str | None:
         """The whole of an output that was cut. The client deletes these files after a week."""
-        recorded = [facts.get("outputPath")]
-        if isinstance(state.output_paths, list):
-            recorded += state.output_paths
+        recorded = [facts.get("outputPath"), *as_list(state.output_paths)]
         if facts.get("truncated"):
             recorded += _SAVED_NOTICE.findall(shown)[-1:]
         for path in filter(None, map(text_or_none, recorded)):
@@ -172,7 +180,7 @@ class Reader:
 
 
 def _prompt(message: Message, parts: list[Part]) -> Iterator[Event]:
-    time = as_time(message.created)
+    time = moment(message.created)
     typed = text_of(message.text)
     if typed.startswith(_SUBAGENT_PREAMBLE):
         yield Event(EventKind.SYSTEM, time, _SUBAGENT_PREAMBLE.strip())
@@ -185,7 +193,7 @@ def _prompt(message: Message, parts: list[Part]) -> Iterator[Event]:
         elif part.type == "text" and part.synthetic:
             injected.append(text_of(part.text))
         elif part.type in ("text", "subtask"):
-            typed = _joined(typed, text_of(part.text or part.prompt))
+            typed = joined((typed, text_of(part.text or part.prompt)))
     typed = typed.strip("\n")  # `opencode run` joins its arguments and its input with one.
     images = _images(files)
     if typed or images:
@@ -218,7 +226,3 @@ def _error_text(error: Any) -> str:
     data = error.get("data")
     message = data.get("message") if isinstance(data, dict) else error.get("message")
     return text_of(message or error.get("name") or error.get("type"))
-
-
-def _joined(*texts: str) -> str:
-    return "\n".join(filter(None, texts))

@@ -9,7 +9,8 @@ import os
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from recover_fast.clients.common.rows import Tally, parse, row_line
+from recover_fast.clients.common.rows import Tally, row_line
+from recover_fast.clients.common.values import parse
 from recover_fast.clients.opencode.events import Reader, summarise
 from recover_fast.clients.opencode.records import Info, Message, Part
 from recover_fast.clients.reading import Conversation, ReadContext

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
+from recover_fast.clients.common.values import as_number
+
 
 class Times(Struct, gc=False):
     created: Any = None
@@ -75,5 +77,4 @@ class Message(Struct, gc=False):
 
     @property
     def created(self) -> float:
-        created = self.time and self.time.created
-        return created if isinstance(created, int | float) else 0
+        return as_number(self.time.created) if self.time else 0

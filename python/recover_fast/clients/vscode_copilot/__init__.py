@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from recover_fast.clients.base import Adapter, Variable
 from recover_fast.model import Client, Session, Transcript
+from recover_fast.system.files import sqlite_side_files
 from recover_fast.system.home import Home
 from recover_fast.system.settings import Settings
 
@@ -80,7 +81,7 @@ class VsCodeCopilot(Adapter):
     def companions(self, path: str) -> Sequence[str]:
         from recover_fast.clients.common.editors import workspace_file
 
-        pending = (f"{path}-wal", f"{path}-journal") if Store.of(path) is Store.DATABASE else ()
+        pending = sqlite_side_files(path) if Store.of(path) is Store.DATABASE else ()
         return workspace_file(storage_of(path)), *pending
 
     def text_files(self, path: str) -> Sequence[str] | None:

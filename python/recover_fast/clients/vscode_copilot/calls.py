@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, joined, text_or_none
 from recover_fast.clients.reading import decoded_arguments, text_of, tool_call
 from recover_fast.model import Event, EventKind
 
@@ -34,8 +34,8 @@ class Call(Struct, eq=False):
     def events(self, time: datetime | None) -> Iterator[Event]:
         specific = as_dict(self.shown.get("toolSpecificData"))
         outcome = self.shown.get("resultDetails")
-        call_id = as_text(self.shown.get("toolCallId")) or as_text(self.made.get("id")) or None
-        subagent = as_text(self.shown.get("subAgentInvocationId")) or None
+        call_id = as_text(self.shown.get("toolCallId")) or text_or_none(self.made.get("id"))
+        subagent = text_or_none(self.shown.get("subAgentInvocationId"))
         call = tool_call(time, self.tool or None, call_id, self._arguments(specific, outcome))
         call.subagent = subagent
         yield call
@@ -122,14 +122,14 @@ def _shown_output(specific: dict[str, Any], outcome: Any) -> str:
         return terminal
     if isinstance(outcome, list):
         places = (as_dict(as_dict(each).get("uri") or each) for each in outcome)
-        return "\n".join(filter(None, (as_text(place.get("path")) for place in places)))
+        return joined(as_text(place.get("path")) for place in places)
     output = as_dict(outcome).get("output")
     texts = [
         markdown(each)
         for each in as_list(output)
         if as_dict(each).get("isText") is not False and not as_dict(each).get("mimeType")
     ]
-    return text_of(specific.get("result")) or as_text(output) or "\n".join(filter(None, texts))
+    return text_of(specific.get("result")) or as_text(output) or joined(texts)
 
 
 def _rendered(content: Any) -> str:
@@ -138,7 +138,7 @@ def _rendered(content: Any) -> str:
     for item in as_list(content):
         value = as_dict(item).get("value")
         texts.append(value if isinstance(value, str) else _leaves(value) or text_of(value))
-    return "\n".join(filter(None, texts))
+    return joined(texts)
 
 
 def _leaves(tree: Any) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from recover_fast.clients.common.values import as_dict, as_list, as_text
+from recover_fast.clients.common.values import as_dict, as_list, as_text, joined
 from recover_fast.clients.reading import Conversation, ReadContext, text_of, tool_call
 from recover_fast.clients.vscode_copilot.calls import Call, calls_made, markdown, pair
 from recover_fast.clients.vscode_copilot.state import Chat, Request
@@ -87,7 +87,7 @@ class _Response:
             self._add_edits(item)
         elif kind in _NOTICES:
             texts = (markdown(item.get(key)) for key in ("title", "message", "content"))
-            self.steps.append(Event(EventKind.SYSTEM, self.time, "\n".join(filter(None, texts))))
+            self.steps.append(Event(EventKind.SYSTEM, self.time, joined(texts)))
         elif kind not in _DECORATION:
             self.context.unknown(as_text(kind) or "(no kind)")
 
@@ -160,7 +160,7 @@ def _edit_call(group: dict[str, Any], time: datetime | None) -> Event:
     path = as_text(as_dict(group.get("uri")).get("path"))
     call = tool_call(time, group["kind"], None, {"path": path, "edits": group.get("edits")})
     edits = [as_dict(edit) for batch in as_list(group.get("edits")) for edit in as_list(batch)]
-    call.text = "\n".join(filter(None, [path, *(as_text(edit.get("text")) for edit in edits)]))
+    call.text = joined([path, *(as_text(edit.get("text")) for edit in edits)])
     return call
 
 

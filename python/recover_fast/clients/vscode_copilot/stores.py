@@ -17,8 +17,6 @@ from recover_fast.system.loose_json import load_json
 from recover_fast.system.native import stored_records
 from recover_fast.system.settings import Settings
 
-_SESSIONS_ROW = "SELECT CAST(value AS BLOB) FROM ItemTable WHERE key = 'interactive.sessions'"
-
 
 def read(session: Session, context: ReadContext) -> Conversation:
     path = session.path
@@ -41,17 +39,19 @@ def raw(transcript: Transcript, settings: Settings) -> Iterator[bytes]:
             yield compact_json(_stored_chat(path, transcript.session_id))
         case Store.DOCUMENT:
             yield from raw_document(path, settings)
-        case _:
+        case Store.EXTENSION_LOG:
+            yield from stored_records(path, extension_log.LogFacts, settings)
+        case Store.CHANGE_LOG:
             yield from stored_records(path, LogFacts, settings)
 
 
 def database_chats(path: str) -> dict[str, dict[str, Any]]:
     """The chats in a workspace's database, by id. Raises OSError or ValueError."""
-    from recover_fast.system.sqlite import open_read_only
+    from recover_fast.clients.common.rows import read_rows
 
-    with open_read_only(path, tables=("ItemTable",)) as database:
-        row = database.execute(_SESSIONS_ROW).fetchone() if database.columns("ItemTable") else None
-    chats = map(as_dict, as_list(load_json(row[0]) if row and row[0] else None))
+    with read_rows(path, ("ItemTable",), None) as rows:
+        stored = rows.item("interactive.sessions")
+    chats = map(as_dict, as_list(load_json(stored) if stored else None))
     workspace = os.path.basename(os.path.dirname(path))
     return {
         as_text(chat.get("sessionId")) or f"{workspace}-{number}": chat

@@ -9,8 +9,9 @@ from functools import cache
 from msgspec import structs
 
 from recover_fast.clients.common.editors import workspace_folder
+from recover_fast.clients.common.overview import overview
 from recover_fast.clients.common.values import as_dict, title_from
-from recover_fast.clients.common.whole_json import overview, read_document
+from recover_fast.clients.common.whole_json import read_document
 from recover_fast.clients.copilot import summary as extension_log
 from recover_fast.clients.reading import ReadContext
 from recover_fast.clients.vscode_copilot import Store, storage_of
