@@ -34,6 +34,15 @@ def test_plain_shell_writes_are_exact(world, command):
     assert (file.reason, file.content) == (None, real)
 
 
+@pytest.mark.parametrize(("folder", "is_lost"), [("example.com", True), ("three.js", False)])
+def test_a_folder_with_a_dot_in_its_name_is_not_given_as_an_exact_file(world, folder, is_lost):
+    (world.project / folder).mkdir()
+    Claude(world).run(f"echo one > index.js && cp index.js {folder}")
+    if is_lost:
+        shutil.rmtree(world.project)
+    assert [path for path, file in world.rebuilt().items() if file.exact] == ["index.js"]
+
+
 def test_an_unknown_command_is_named_until_the_file_is_seen_again(world):
     agent = Claude(world)
     agent.write("a.py", "one\n")

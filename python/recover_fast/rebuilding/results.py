@@ -138,6 +138,8 @@ def compare(replay: Replay, rebuilt: list[RebuiltFile]) -> None:
         except (OSError, ValueError) as error:
             each.disk, data = Disk.UNREADABLE, None
             linked.note(each.path, is_link=getattr(error, "errno", 0) == errno.ELOOP)
+            if os.path.isdir(os.path.join(folder, each.path)):
+                _demote(each, "on the disk, a folder has this name")
         else:
             linked.note(each.path, is_link=False)
         if data is None:

@@ -240,7 +240,7 @@ class _Script:
         for source, name in zip(sources, typed, strict=False):
             is_file = source not in files.folders and source in files.files
             into = is_folder or (is_file and typed[-1].endswith("/"))
-            looks_like_file = is_file and target not in files.folders and _FILE_NAME.search(target)
+            looks_like_file = is_file and target not in files.folders and _are_akin(source, target)
             doubt = self._doubt
             if not (into or looks_like_file or files.is_surely_file(target)):
                 doubt = f"{files.cause} gives another result if a folder has that name"
@@ -313,6 +313,12 @@ class _Script:
             self._changes.touch_matching(word.pattern, self._cwd)
         else:
             self._changes.touch(word, self._cwd)
+
+
+def _are_akin(source: str, target: str) -> bool:
+    """As `a.py` is to `b.py` and to `a.py.bak`, but not to `example.com`, which may be a folder."""
+    old, new = (posixpath.basename(path).split(".") for path in (source, target))
+    return bool(_FILE_NAME.search(target)) and (old[0] == new[0] or old[-1] == new[-1])
 
 
 def _joined(files: list[File]) -> File:
