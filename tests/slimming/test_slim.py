@@ -193,8 +193,9 @@ def test_compactions_that_an_undo_may_reach_are_kept(home):
     assert slim_all().saved_bytes == 0
 
 
-def test_an_old_compaction_keeps_its_summary_and_its_latest_prompts(home):
+def test_an_old_compaction_keeps_its_summary_and_its_latest_prompts(home, cli):
     path = CodexThread(1).work(60, words="word " * 2000).save(home)
+    assert "back past its last two" in cli.run("slim", path).stdout
 
     report = slim_all()
 

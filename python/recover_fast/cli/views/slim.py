@@ -9,6 +9,10 @@ from recover_fast.mending.slimming import SlimmedSession, SlimReport
 
 _SESSIONS_SHOWN = 20
 _WORTHWHILE_PERCENT = 10
+_GOING_BACK = (
+    "If you later take a Codex session back past its last two compactions, the model gets that"
+    " time's summary and latest prompts, but not the older prompts or the images."
+)
 _PARTS = {
     Part.MESSAGES: ("Prompts, replies and tool calls", ""),
     Part.TOOL_RESULTS: ("Tool results", "second copies of images"),
@@ -65,6 +69,9 @@ def _show_parts(sessions: list[SlimmedSession], out: Output) -> None:
     if rows:
         out.heading("Where the bytes are")
         out.table(("Part", "Size", "Spare", ""), rows, right=(1, 2))
+    if saved[Part.COMPACTIONS]:
+        out.line()
+        out.paragraph(_GOING_BACK)
 
 
 def _show_outcome(report: SlimReport, choice: list[str], out: Output) -> None:
