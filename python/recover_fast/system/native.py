@@ -174,6 +174,7 @@ def text_pieces(path: str) -> Iterator[bytes]:
     """Every byte of a file, decompressed if it is a `.zst`, in pieces. Raises OSError."""
     stream = _native.TextStream(path)
     while piece := stream.read(MIB):
+        odometer.add(len(piece))
         yield piece
 
 
