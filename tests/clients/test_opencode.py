@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 import recover_fast
+from recover_fast import Settings
 from recover_fast.model import EventKind, Status
+from recover_fast.system import odometer
 from tests.clients.cases import Fixture
 from tests.clients.cases.opencode import DATA, upgraded
 from tests.clients.databases import SECRET, build, editing, wreck_page_holding
@@ -144,6 +146,14 @@ def test_a_corrupt_page_costs_only_its_rows(home):
     for scanned in (recover_fast.scan(), recover_fast.scan(path)):
         statuses = {file.session_id: file.status for file in scanned.files}
         assert statuses == dict.fromkeys(ALL, Status.OK) | {"ses_long": Status.READ_ERROR}
+
+
+def test_finding_a_session_by_id_reads_no_other(home):
+    upgraded(home)
+    for session in Listed().sessions.values():
+        before = odometer.total()
+        recover_fast.open_session(session.id, settings=Settings.load(cache=False))
+        assert odometer.total() - before == session.bytes
 
 
 def test_a_broken_database_beside_a_good_one_keeps_its_client(home):
