@@ -46,7 +46,8 @@ class Window:
         self._last_answer = ""
 
     def grow(self, slot: Slot, text: str, images: tuple[Image, ...] = ()) -> None:
-        size = _ITEM + (len(text) if text.isascii() else len(text.encode()))
+        is_too_long = len(text) > SENT_WHOLE  # However it is counted.
+        size = _ITEM + (len(text) if is_too_long or text.isascii() else len(text.encode()))
         for image in images:
             size += max(_IMAGE, len(image.base64) // 50)
         slot.size += size

@@ -10,6 +10,7 @@ from recover_fast import _native
 from recover_fast.model import Damage, Reading
 from recover_fast.system import odometer
 from recover_fast.system.folds import Facts
+from recover_fast.system.heap import reuse_freed_pages
 from recover_fast.system.native import StreamRequest
 from recover_fast.system.settings import Settings
 
@@ -37,7 +38,6 @@ class Layout(Struct, frozen=True, gc=False):
 
 
 _DECODER = msgspec.msgpack.Decoder(Layout)
-_SPARE_HEAP = 8 << 20
 
 
 class LaidOutStream:
@@ -57,9 +57,7 @@ class LaidOutStream:
         request = StreamRequest(
             facts.record_marks, settings.limits, layout=layout, repair=repair, unread=unread
         )
-        # Until it has seen a block this large freed, glibc gives each batch's pages back to the
-        # system, and faults them in again for the next.
-        bytes(_SPARE_HEAP)
+        reuse_freed_pages()
         self._stream = _native.LaidOutStream(path, msgspec.msgpack.encode(request))
 
     def __iter__(self) -> Iterator[tuple[bytes, list[int], Layout]]:

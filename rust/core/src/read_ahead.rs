@@ -10,9 +10,11 @@ use crate::stream::{Batch, RecordStream};
 
 /// After a batch of this size, the next is not read until it is asked for.
 const LONG_BATCH: usize = 8 << 20;
+/// Enough to bridge the moments in which another thread has this one's core.
+const MOST_WAITING: usize = 4;
 
 pub struct ReadAhead {
-    /// It has no buffer, so a None holds the thread back until the caller returns for more.
+    /// More Nones than it has room for hold the thread back until the caller returns for more.
     batches: Receiver<Option<(Batch, Layout, Reading)>>,
     reading: Reading,
     thread: Option<JoinHandle<bool>>,
@@ -22,13 +24,13 @@ pub struct ReadAhead {
 impl ReadAhead {
     /// The thread ends with the stream, or when this is dropped.
     pub fn new(mut stream: Box<RecordStream>) -> io::Result<Self> {
-        let (sender, batches) = sync_channel(0);
+        let (sender, batches) = sync_channel(MOST_WAITING);
         let reading = stream.reading();
         let thread = std::thread::Builder::new().spawn(move || {
             while let Some(batch) = stream.next_batch() {
-                let is_long = batch.lines.len() > LONG_BATCH;
+                let pauses = usize::from(batch.lines.len() > LONG_BATCH) * (MOST_WAITING + 1);
                 let next = Some((batch, stream.take_layout(), stream.reading()));
-                if sender.send(next).is_err() || (is_long && sender.send(None).is_err()) {
+                if sender.send(next).is_err() || (0..pauses).any(|_| sender.send(None).is_err()) {
                     break;
                 }
             }

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from recover_fast import _native  # noqa: TID251
 from recover_fast.system import odometer, writer
 from recover_fast.system.files import open_regular
+from recover_fast.system.heap import reuse_freed_pages
 from recover_fast.system.journal.entries import Version
 from recover_fast.system.journal.plan import FileStep
 from recover_fast.system.limits import MIB
@@ -96,6 +97,7 @@ class _Sink:
 
     def put_all(self, chunks: Iterable[bytes]) -> None:
         """A few may wait their turn, so that the caller goes on while a sync holds up a write."""
+        reuse_freed_pages()
         waiting: deque[Future[None]] = deque()
         with ThreadPoolExecutor(1) as in_order:
             last = b""
