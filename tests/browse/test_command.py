@@ -1,10 +1,8 @@
 """The real command, on a real pseudo-terminal."""
 
-import contextlib
 import fcntl
 import os
 import pty
-import select
 import shlex
 import struct
 import subprocess
@@ -13,6 +11,7 @@ import termios
 
 import pytest
 
+from tests.strength.terminal import read_until
 from tests.support import COMMAND, write
 
 _PATIENCE_SECONDS = 60
@@ -38,17 +37,6 @@ def run_browser(*exchanges, code=0, **variables):
             os.close(screen)
     assert _LEAVING_FULL_SCREEN in rest or not exchanges
     return rest.rpartition(_LEAVING_FULL_SCREEN)[2]
-
-
-def read_until(screen, expected):
-    shown = b""
-    with contextlib.suppress(OSError):  # How Linux says that the other end has closed.
-        while expected is None or expected.encode() not in shown:
-            assert select.select([screen], [], [], _PATIENCE_SECONDS)[0], shown[-4000:]
-            if not (chunk := os.read(screen, 1 << 16)):
-                break
-            shown += chunk
-    return shown.decode(errors="replace")
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def converse(sample, arguments, exchanges, *, through=(), **options):
         try:
             shown = "".join(_exchange(process, keyboard, *each) for each in exchanges)
             if not keyboard.closed:
-                shown += _read_until(keyboard, None)
+                shown += read_until(keyboard.fileno(), None)
                 assert termios.tcgetattr(keyboard) == modes, shown[-2000:]
                 assert shown.rfind(FULL_SCREEN) <= shown.rfind(_NORMAL_SCREEN), shown[-2000:]
             process.wait(HANG_SECONDS)
@@ -49,7 +49,7 @@ def converse(sample, arguments, exchanges, *, through=(), **options):
 
 
 def _exchange(process, keyboard, expected, answer):
-    shown = _read_until(keyboard, expected)
+    shown = read_until(keyboard.fileno(), expected)
     assert expected in shown, shown[-2000:]
     if expected == PROMPT:
         _wait_until_asleep(process)
@@ -69,12 +69,12 @@ def _wait_until_asleep(process):
         time.sleep(0.005)
 
 
-def _read_until(screen, expected):
+def read_until(screen, expected):
     shown = b""
     with contextlib.suppress(OSError):  # How Linux says that the other end has closed.
         while expected is None or expected.encode() not in shown:
             assert select.select([screen], [], [], HANG_SECONDS)[0], (expected, shown[-2000:])
-            if not (chunk := screen.read(1 << 16)):
+            if not (chunk := os.read(screen, 1 << 16)):
                 break
             shown += chunk
     return shown.decode(errors="replace")
