@@ -20,6 +20,7 @@ from recover_fast.clients.writing import Tally, time_text
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Origin, Source, is_report
 from recover_fast.model import Client, Event, EventKind, Image
+from recover_fast.system.feeding import fed_in_pieces
 from recover_fast.system.files import current_stamp, open_regular, read_chunks, read_regular
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.settings import Settings
@@ -80,15 +81,15 @@ class _Conversation(Struct):
 def pack_chunks(source: Source, events: Iterable[Event], tally: Tally) -> Iterator[bytes]:
     head = {"schema": SCHEMA, "version": VERSION, "created_at": time_text(datetime.now(UTC))}
     yield msgspec.json.encode(head)[:-1] + b',"conversation":' + _OPENING
-    digest = hashlib.sha256(_OPENING)
-    separator = b""
-    for entry in map(_encode, map(_entry, events)):
-        digest.update(separator)
-        digest.update(entry)
-        yield separator + b"\n"
-        yield entry
-        separator = b","
-        del entry  # A long one is not held beside the next.
+    digest, separator = hashlib.sha256(_OPENING), b""
+    with fed_in_pieces(digest.update) as put:
+        for entry in map(_encode, map(_entry, events)):
+            put(separator)
+            put(entry)
+            yield separator + b"\n"
+            yield entry
+            separator = b","
+            del entry  # A long one is not held beside the next.
     report = _Report(dict(+tally.changed), dict(+tally.dropped))
     ending = _ending(_Conversation(source.id, source.origin, report, source.client))
     digest.update(ending)
@@ -226,10 +227,11 @@ def _verified(
 def _digest(entries: Iterable[bytes]) -> "hashlib._Hash":
     """Of a conversation, up to its `_ending`."""
     digest, separator = hashlib.sha256(_OPENING), b""
-    for entry in entries:
-        digest.update(separator)
-        digest.update(entry)
-        separator = b","
+    with fed_in_pieces(digest.update) as put:
+        for entry in entries:
+            put(separator)
+            put(entry)
+            separator = b","
     return digest
 
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-_SPARE = 16 << 20
+_SPARE = 8 << 20
 
 
 @cache

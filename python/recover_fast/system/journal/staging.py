@@ -4,22 +4,19 @@ import contextlib
 import errno
 import hashlib
 import os
-from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO
 
 from recover_fast import _native  # noqa: TID251
 from recover_fast.system import odometer, writer
+from recover_fast.system.feeding import fed_in_pieces
 from recover_fast.system.files import open_regular
-from recover_fast.system.heap import reuse_freed_pages
 from recover_fast.system.journal.entries import Version
 from recover_fast.system.journal.plan import FileStep
 from recover_fast.system.limits import MIB
 
 _WORTH_A_THREAD = MIB // 4
-_PIECE = MIB
-_MOST_WAITING = 8
 _BETWEEN_SYNCS = 32 * MIB
 _MOST_CACHED = 256 * MIB
 _MOST_UNPROVEN = 2048
@@ -96,21 +93,10 @@ class _Sink:
         self._proving: Future[None] | None = None
 
     def put_all(self, chunks: Iterable[bytes]) -> None:
-        """A few may wait their turn, so that the caller goes on while a sync holds up a write."""
-        reuse_freed_pages()
-        waiting: deque[Future[None]] = deque()
-        with ThreadPoolExecutor(1) as in_order:
-            last = b""
-            for piece in _pieces(chunks):
-                if len(piece) < _WORTH_A_THREAD:
-                    last = piece
-                    continue
-                if len(waiting) >= _MOST_WAITING:
-                    waiting.popleft().result()
-                waiting.append(in_order.submit(self._put, piece))
-            for putting in waiting:
-                putting.result()
-        self._put(last)
+        with fed_in_pieces(self._put) as put:
+            for chunk in chunks:
+                put(chunk)
+                del chunk  # It may be long, and so may the next.
 
     def prove_rest(self) -> None:
         if self._proving:
@@ -138,24 +124,6 @@ class _Sink:
             with contextlib.suppress(OSError):
                 length = end - _MOST_CACHED
                 os.posix_fadvise(self._file.fileno(), _MOST_CACHED, length, os.POSIX_FADV_DONTNEED)
-
-
-def _pieces(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same bytes, of which only the last piece is small, and none is very large."""
-    gathered: list[bytes] = []
-    size = 0
-    for chunk in chunks:
-        if size + len(chunk) < _PIECE:
-            gathered.append(bytes(chunk))
-            size += len(chunk)
-            continue
-        for start in range(0, len(chunk), 2 * _PIECE):
-            gathered.append(bytes(chunk[start : start + 2 * _PIECE]))
-            if (size := size + len(gathered[-1])) >= _PIECE:
-                yield b"".join(gathered)
-                gathered, size = [], 0
-        del chunk  # It may be long, and so may the next.
-    yield b"".join(gathered)
 
 
 def _read_back(path: str, start: int, end: int, checksum: int) -> None:
