@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import recover_fast as rf
-from recover_fast.continuity import transcribing, word_index
+from recover_fast.continuity import word_index
 from recover_fast.system.native import words_of
 from tests.continuity.test_projects import refusal
 from tests.continuity.world import claude, claude_folder, codex, contents, folder, state
@@ -285,7 +285,7 @@ WORDS = st.lists(
 @given(st.lists(WORDS, min_size=1, max_size=12), WORDS)
 def test_scores_are_plain_bm25(home, shop, monkeypatch, events, query):
     monkeypatch.setattr(word_index, "_SEGMENT_POSTINGS", 4)
-    monkeypatch.setattr(transcribing, "_BATCH_BYTES", 100)
+    monkeypatch.setattr(word_index, "_BATCH_BYTES", 20)
     rf.build_context([claude(home, 1, shop, chat(*map(" ".join, events)))], shop)
     bags = [Counter(map(str.lower, words)) for words in events]
     average = sum(bag.total() for bag in bags) / len(bags)

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 
@@ -11,12 +10,10 @@ import msgspec
 from msgspec import Struct
 
 from recover_fast.continuity import shelves
-from recover_fast.continuity.beside import Checkpoint, fed_beside
 from recover_fast.continuity.matching import Matcher
 from recover_fast.continuity.originals import (
     Consent,
     Disclosure,
-    Hashed,
     Original,
     digest_of,
     unreadable,
@@ -27,6 +24,7 @@ from recover_fast.continuity.transcribing import NOTICE, Transcription, facts_bl
 from recover_fast.continuity.working_set import Selector, WorkingSet
 from recover_fast.sessions.library import resolve
 from recover_fast.system import writer
+from recover_fast.system.beside import Checkpoint, fed_in_pieces
 from recover_fast.system.documents import compact_json, pretty_json
 from recover_fast.system.files import StrPath, read_chunks, read_regular, subfolders, walk
 from recover_fast.system.limits import MIB
@@ -189,17 +187,19 @@ class _Job:
 
     def _transcribe(self, stage: Stage, selector: Selector) -> str:
         """Gives the SHA-256 of what it wrote."""
-        hashed = Hashed()
+        digest = hashlib.sha256()
 
-        def write(chunks: Iterator[bytes]) -> None:
-            stage.write(_TRANSCRIPT, hashed.passing(chunks))
+        def write(piece: bytes) -> None:
+            digest.update(piece)
+            file.write(piece)
 
-        with fed_beside(write) as put:
+        with stage.open(_TRANSCRIPT) as file, fed_in_pieces(write) as put:
             put(self._text.head())
-            for batch in self._text.batches(selector.add):
-                put(b"".join(batch))
+            for entry in self._text.entries():
+                selector.add(entry, rendered := entry.rendered())
+                put(rendered)
             put(b"".join(self._text.tail()))
-        return hashed.hash.hexdigest()
+        return digest.hexdigest()
 
     def _first_layer(self, folder: str, chosen: WorkingSet) -> bytes:
         layers = [

@@ -11,10 +11,10 @@ from typing import TypeVar
 from msgspec import Struct
 
 from recover_fast.clients import ADAPTERS
-from recover_fast.continuity.beside import Checkpoint, begun_beside
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session, Transcript
 from recover_fast.sessions.conversation import OpenSession
+from recover_fast.system.beside import Checkpoint, begun_beside
 from recover_fast.system.files import read_chunks
 from recover_fast.system.limits import MIB
 from recover_fast.system.settings import Settings

@@ -10,7 +10,6 @@ from typing import Literal
 from msgspec import Struct
 
 from recover_fast.continuity import shelves
-from recover_fast.continuity.beside import Checkpoint, fed_beside
 from recover_fast.continuity.curating import main_session, not_linked
 from recover_fast.continuity.matching import Matcher, Standing
 from recover_fast.continuity.originals import (
@@ -22,11 +21,12 @@ from recover_fast.continuity.originals import (
     with_consent,
 )
 from recover_fast.continuity.transcribing import NOTICE, Transcription, facts_block
-from recover_fast.continuity.word_index import Text, index_chunks
+from recover_fast.continuity.word_index import indexing
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
 from recover_fast.sessions.projects.registry import key_of
 from recover_fast.system import writer
+from recover_fast.system.beside import Checkpoint, fed_in_pieces
 from recover_fast.system.documents import pretty_json
 from recover_fast.system.files import StrPath, read_regular
 from recover_fast.system.limits import MIB
@@ -198,23 +198,19 @@ def _folder_name(number: int, session: Session) -> str:
 
 
 def _transcribe(stage: Stage, name: str, text: Transcription) -> None:
-    def write_index(batches: Iterator[list[Text]]) -> None:
-        stage.write(f"{name}/words.index", index_chunks(batches))
-
     with (
-        fed_beside(partial(stage.write, f"{name}/transcript.md")) as write,
-        fed_beside(write_index) as index,
+        stage.open(f"{name}/transcript.md") as transcript,
+        stage.open(f"{name}/words.index") as index,
+        fed_in_pieces(transcript.write) as write,
+        indexing(index) as add_to_index,
     ):
         write(head := text.head())
         at = len(head)
-        for batch in text.batches():
-            write(b"".join(batch))
-            texts = []
-            for rendered in batch:
-                start = rendered.index(b"\n", rendered.index(b"\n\n") + 2) + 1  # After the fence.
-                texts.append(Text(at + start, rendered[start : rendered.rindex(b"\n", 0, -1)]))
-                at += len(rendered)
-            index(texts)
+        for entry in text.entries():
+            write(rendered := entry.rendered())
+            start = rendered.index(b"\n", rendered.index(b"\n\n") + 2) + 1  # After the fence.
+            add_to_index(at + start, rendered[start : rendered.rindex(b"\n", 0, -1)])
+            at += len(rendered)
         write(b"".join(text.tail()))
     if text.opened.failed:
         raise unreadable(text.opened)

@@ -1,6 +1,6 @@
 """A conversation as numbered Markdown for another agent to read, with its secrets masked."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from msgspec import Struct
@@ -26,7 +26,7 @@ from recover_fast.sessions.rendering import (
     section,
 )
 from recover_fast.system.files import open_regular
-from recover_fast.system.limits import KIB, MIB
+from recover_fast.system.limits import KIB
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import printable
 
@@ -36,7 +36,6 @@ NOTICE = (
 )
 
 _NAME_CHARACTERS = 200
-_BATCH_BYTES = 2 * MIB
 _DAMAGED_LINE_BYTES = 32 * KIB
 
 
@@ -102,18 +101,6 @@ class Transcription:
             else:
                 heading = _heading(event.kind, event.tool, event.failed)
             yield Entry(self.events, event, heading, body_of(event), kept_from)
-
-    def batches(self, note: Callable[[Entry, bytes], None] | None = None) -> Iterator[list[bytes]]:
-        """The entries as Markdown, enough at a time to be worth handing to another thread."""
-        batch, size = list[bytes](), 0
-        for entry in self.entries():
-            batch.append(rendered := entry.rendered())
-            if note:
-                note(entry, rendered)
-            if (size := size + len(rendered)) >= _BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-        yield batch
 
     def _checked(self, event: Event) -> Event:
         masked, secrets = _masked(event)

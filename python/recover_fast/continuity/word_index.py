@@ -4,22 +4,25 @@ The file is segments, then a table of events, then a directory, then the directo
 segment spreads its words over buckets by their CRC-32, so a search reads one small bucket of each.
 """
 
+import contextlib
 import os
 import sys
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import BinaryIO
 
 import msgspec
 from msgspec import Struct
 
+from recover_fast.system.beside import PIECE, fed_in_order
 from recover_fast.system.native import Postings
 
 _BUCKETS = 256
 _SEGMENT_POSTINGS = 500_000
 _LENGTH_BYTES = 8
+_BATCH_BYTES = 2 * PIECE
 
 
 class _Directory(Struct, array_like=True):
@@ -41,34 +44,46 @@ def _loaded(code: str, data: bytes) -> "array[int]":
     return numbers
 
 
-class Text(Struct, frozen=True, gc=False):
-    """That of one event."""
+@contextlib.contextmanager
+def indexing(file: BinaryIO) -> Iterator[Callable[[int, bytes], None]]:
+    """Gives a function for each event: where its text starts in the transcript, and that text."""
+    writer, batch, size = _Writer(file), list[tuple[int, bytes]](), 0
 
-    start: int
-    """Its place in the transcript's file."""
-    data: bytes
+    def add(start: int, text: bytes) -> None:
+        nonlocal batch, size
+        batch.append((start, text))
+        if (size := size + len(text)) >= _BATCH_BYTES:
+            put(batch)
+            batch, size = [], 0
+
+    with fed_in_order(writer.add, most_waiting=2) as put:
+        yield add
+    writer.add(batch)
+    writer.finish()
 
 
-def index_chunks(batches: Iterable[list[Text]]) -> Iterator[bytes]:
-    table, postings = array("Q"), Postings()
-    segments: list[list[int]] = []
+class _Writer:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._postings, self._table = file, Postings(), array("Q")
+        self._segments: list[list[int]] = []
 
-    def segment() -> bytes:
-        buckets = postings.take_buckets(_BUCKETS)
-        written = segments[-1][-1] if segments else 0
-        segments.append(list(accumulate(map(len, buckets), initial=written)))
-        return b"".join(buckets)
+    def add(self, events: list[tuple[int, bytes]]) -> None:
+        lengths = self._postings.add(len(self._table) // 3, [text for _, text in events])
+        for (start, text), words in zip(events, lengths, strict=True):
+            self._table.extend((start, start + len(text), words))
+        if len(self._postings) >= _SEGMENT_POSTINGS:
+            self._write_segment()
 
-    for texts in batches:
-        lengths = postings.add(len(table) // 3, [text.data for text in texts])
-        for text, words in zip(texts, lengths, strict=True):
-            table.extend((text.start, text.start + len(text.data), words))
-        if len(postings) >= _SEGMENT_POSTINGS:
-            yield segment()
-    yield segment()
-    yield (stored := _stored(table))
-    directory = msgspec.msgpack.encode(_Directory(segments, (segments[-1][-1], len(stored))))
-    yield directory + len(directory).to_bytes(_LENGTH_BYTES, "little")
+    def finish(self) -> None:
+        self._write_segment()
+        start, table = self._file.tell(), _stored(self._table)
+        directory = msgspec.msgpack.encode(_Directory(self._segments, (start, len(table))))
+        self._file.writelines((table, directory, len(directory).to_bytes(_LENGTH_BYTES, "little")))
+
+    def _write_segment(self) -> None:
+        buckets = self._postings.take_buckets(_BUCKETS)
+        self._segments.append(list(accumulate(map(len, buckets), initial=self._file.tell())))
+        self._file.write(b"".join(buckets))
 
 
 class WordIndex:

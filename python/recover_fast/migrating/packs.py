@@ -20,7 +20,7 @@ from recover_fast.clients.writing import Tally, time_text
 from recover_fast.errors import RecoverFastError
 from recover_fast.migrating.source import Origin, Source, is_report
 from recover_fast.model import Client, Event, EventKind, Image
-from recover_fast.system.feeding import fed_in_pieces
+from recover_fast.system.beside import fed_in_pieces
 from recover_fast.system.files import current_stamp, open_regular, read_chunks, read_regular
 from recover_fast.system.loose_json import load_json
 from recover_fast.system.settings import Settings

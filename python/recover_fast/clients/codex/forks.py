@@ -4,7 +4,6 @@ A fork or a revert names the place where it leaves its base twice: as an ordinal
 offset. Codex goes by the offset alone, so each is worked out afresh from its ordinal.
 """
 
-import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property

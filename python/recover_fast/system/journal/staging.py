@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from recover_fast import _native  # noqa: TID251
 from recover_fast.system import odometer, writer
-from recover_fast.system.feeding import fed_in_pieces
+from recover_fast.system.beside import fed_in_pieces
 from recover_fast.system.files import open_regular
 from recover_fast.system.journal.entries import Version
 from recover_fast.system.journal.plan import FileStep

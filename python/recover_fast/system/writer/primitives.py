@@ -4,7 +4,7 @@ import contextlib
 import errno
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from recover_fast import _native
@@ -67,11 +67,17 @@ def make_private(path: str) -> None:
 
 
 def write_new(path: str, chunks: Iterable[bytes]) -> None:
+    with open_new(path) as file:
+        file.writelines(chunks)
+
+
+@contextlib.contextmanager
+def open_new(path: str) -> Iterator[BinaryIO]:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, FILE_MODE)
     with open(descriptor, "wb") as file:
         make_private(path)
         os.fchmod(descriptor, FILE_MODE)
-        file.writelines(chunks)
+        yield file
 
 
 def make_executable(path: str) -> None:

@@ -7,6 +7,7 @@ import os
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from typing import BinaryIO
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.files import StrPath
@@ -15,6 +16,7 @@ from recover_fast.system.writer.primitives import (
     discard,
     make_folder,
     make_private_folder,
+    open_new,
     rename_new,
     require_writing,
     sync_path,
@@ -66,6 +68,11 @@ class Stage:
         self._making_folder = threading.Lock()  # Several threads may write.
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
+        with self.open(name) as file:
+            file.writelines(chunks)
+
+    @contextlib.contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
         """Add a file. `name` is relative, with `/` between its parts; folders are made for it."""
         *folders, _ = parts = name.split("/")
         if any(part in ("", ".", "..") for part in parts):
@@ -78,7 +85,8 @@ class Stage:
                     make_folder(folder)
                     self._folders.add(folder)
         path = os.path.join(self.path, name)
-        write_new(path, chunks)
+        with open_new(path) as file:
+            yield file
         self._files.append(path)
 
     def sync(self) -> None:
