@@ -60,6 +60,7 @@ def test_an_unknown_command_is_named_until_the_file_is_seen_again(world):
     [
         'echo > a.py "x"\r',
         "echo -e > a.py \\ ",
+        "printf %s \\$\\\n 2> a.py",
         "cat > b.py <<EOF && cat > a.py <<EOF\nfirst\nEOF\nsecond\nEOF\n",
     ],
 )
@@ -69,6 +70,14 @@ def test_a_script_that_the_parser_misreads_leaves_doubt(world, command):
     agent.run(command)
     world.project.rename(world.project.with_name("real"))
     assert not world.rebuilt()["a.py"].exact
+
+
+def test_a_complaint_counts_after_output_with_no_line_end(world):
+    agent = Claude(world)
+    agent.write("src/a.py", "one\n")
+    agent.run("echo -n 1; tee src/ <<EOF || true\ntext\nEOF\n")
+    world.project.rename(world.project.with_name("real"))
+    assert not any(file.exact for file in world.rebuilt().values() if file.path == "src")
 
 
 @pytest.mark.parametrize(

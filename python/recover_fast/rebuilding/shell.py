@@ -13,8 +13,9 @@ from recover_fast.rebuilding.sizes import printed_sizes
 from recover_fast.rebuilding.syntax import Command, Glob, UnreadableError, Word, parse
 from recover_fast.rebuilding.texts import LONGEST_TEXT, TOO_LONG
 
+_COMPLAINER = re.compile(r"(?:sh|\(eval\)|cat|cd|cp|echo|mkdir|mv|printf|rm|tee|touch)(?::\d+)?: ")
 _COMPLAINT = re.compile(
-    r"(?m)^(?:\S*sh|\(eval\)|cat|cd|cp|echo|mkdir|mv|printf|rm|tee|touch)(?::\d+)?: |^overwrite "
+    rf"(?m)^(?:\S*(?=sh))?{_COMPLAINER.pattern}|^overwrite "
     r"|No such file|ermission denied|ead-only file|not permitted|No space left|truncated"
 )
 _FILE_NAME = re.compile(r"[^/]\.(?!d$)[A-Za-z]\w*$")
@@ -91,6 +92,8 @@ class _Script:
         pipelines = list(scripts.pipelines(commands))
         proven_from = scripts.start_of_last_chain(pipelines)
         maybe = f"{self._files.cause} may have failed, or run only in part"
+        # A complaint is inside a line if what was printed before it had no line end.
+        is_quiet = not _COMPLAINER.search(self._run.output)
         succeeded = False
         for number, pipeline in enumerate(pipelines):
             joiner = pipeline[0].joiner
@@ -104,7 +107,7 @@ class _Script:
             # Its commands run at once, so what two of them do to a file can come in any order.
             races = not all(map(scripts.changes_no_file, pipeline[:-1]))
             for command in pipeline:
-                is_silent = scripts.would_complain(command)
+                is_silent = is_quiet and scripts.would_complain(command)
                 succeeded = (proven and command is pipeline[-1]) or (ran and is_silent)
                 self._doubt = None if succeeded and not races else maybe
                 # A reader that quits early cuts short whatever feeds it.

@@ -17,6 +17,7 @@ _PIECE = re.compile(
     r"""|(?P<plain>[^\s'"\\$`(){}<>]+|\{\})""",
     re.DOTALL,
 )
+_ENDS_IN_NUMBER = re.compile(rb"\s\d+\Z")
 _SEQUENCES = frozenset(
     "program list pipeline redirected_statement command variable_assignments".split()  # noqa: SIM905
 )
@@ -163,6 +164,8 @@ class _Flattener:
             descriptor = self._text(operator)
             self._step_over(operator)
             operator, *rest = rest
+        elif _ENDS_IN_NUMBER.search(self._source, max(node.start_byte - 12, 0), node.start_byte):
+            raise UnreadableError  # A descriptor, which the grammar took for an argument.
         self._step_over(operator, apart=False)
         return descriptor, self._text(operator), rest
 
