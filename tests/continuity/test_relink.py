@@ -262,3 +262,20 @@ def test_a_rollout_keeps_every_byte_but_its_folders(home, ending, odd):
     save_rollout(path, header + rest, ending)
     assert rf.relink(OLD, new, apply=True).applied
     assert path.read_bytes() == header.replace(OLD.encode(), bytes(new)) + rest + b"\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(b'{"timestamp":"2026","payload":{"my last wor', b""), (b"\0\0", b"\0"), (b"", b'{"times')],
+)
+def test_a_record_on_a_damaged_line_moves_too(home, before, after):
+    """`repair` sets it free, and Codex would then resume in the folder that it names."""
+    new = folder(home / "new")
+    codex(home, 1, OLD)
+    (path,) = home.rglob("rollout-*.jsonl")
+    turn = b'{"timestamp":"2026-01-01T00:00:00Z","type":"turn_context","payload":{"cwd":"%b"}}'
+    data = path.read_bytes() + before + turn % OLD.encode() + after + b"\n"
+    save_rollout(path, data, "")
+    assert rf.relink(OLD, new, apply=True).applied
+    assert path.read_bytes() == data.replace(OLD.encode(), bytes(new))
+    assert not rf.relink(OLD, new, apply=True).applied

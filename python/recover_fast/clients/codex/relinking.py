@@ -6,8 +6,10 @@ scan puts that back into the index. So the records that hold settings are rewrit
 
 import contextlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
+from json import JSONDecoder
 from typing import Any
 
 import msgspec
@@ -30,6 +32,7 @@ _SETTINGS = ("session_meta", "turn_context", "thread_settings_applied")
 _MARKS = tuple(f'"{name}"'.encode() for name in _SETTINGS)
 _FOLDER_FIELDS = ("cwd", "runtime_workspace_roots", "workspace_roots", "writable_roots")
 _NESTED_FIELDS = ("thread_settings", "sandbox_policy")
+_RECORD_START = re.compile(rb'(?={"timestamp":"[^"]{0,64}",(?:"ordinal":\d{1,18},)?"type":)')
 
 
 class _Relinked(Struct, frozen=True):
@@ -180,6 +183,23 @@ def _own_path(thread: Session, indexed: str) -> str:
 def _with_moved_folders(moved: Translate, line: bytes) -> bytes:
     if not any(mark in line for mark in _MARKS):
         return line
+    return _moved_record(moved, line) or b"".join(
+        _moved_record(moved, part) or part for part in _parts_of_damaged(line)
+    )
+
+
+def _parts_of_damaged(line: bytes) -> Iterator[bytes]:
+    """Cut around each whole record, which names a folder again once `repair` has set it free."""
+    for part in _RECORD_START.split(line):
+        try:
+            _, end = JSONDecoder().raw_decode(part.decode("latin-1"))  # One character a byte.
+        except (ValueError, RecursionError):
+            end = 0
+        yield from (part[:end], part[end:])
+
+
+def _moved_record(moved: Translate, line: bytes) -> bytes | None:
+    """None if it is no record."""
     for record in (line, repair_json(line)):  # A lone surrogate cannot be decoded as it is.
         with contextlib.suppress(ValueError, KeyError, RecursionError, msgspec.DecodeError):
             fields = fields_of(record)
@@ -187,7 +207,7 @@ def _with_moved_folders(moved: Translate, line: bytes) -> bytes:
             is_settings = any(bytes(kind) in _MARKS for kind in kinds)
             changed = is_settings and _moved_fields(moved, fields["payload"])
             return with_payload(record, changed) if changed else line
-    return line
+    return None
 
 
 def _moved_fields(moved: Translate, json: Raw) -> Raw | None:
