@@ -8,6 +8,8 @@ import json
 import os
 import resource
 import sys
+from signal import SIG_DFL, SIGHUP
+from signal import signal as handle
 
 _CAPABILITY_VERSION = 0x20080522
 _WRITING = {"os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir"}
@@ -24,6 +26,7 @@ def confine(memory=1 << 30, file_size=None, signal=None, at_write=None):
     if os.geteuid() == 0:  # Without its capabilities, root heeds permissions like anyone.
         header, none = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()
         assert ctypes.CDLL(None).capset(header, none) == 0
+    handle(SIGHUP, SIG_DFL)  # The tests may have been started with nohup.
     if signal:
         sys.addaudithook(_Trigger(signal, at_write))
 
