@@ -12,7 +12,7 @@ from msgspec.structs import replace
 import recover_fast
 from benches.measure import WrongAnswerError
 from benches.table.cases import CASES, story
-from benches.table.command import table
+from benches.table.command import WAYS, table
 from benches.table.homes import MAKERS, Home
 from benches.table.results import Results, Way
 from benches.table.running import run_story
@@ -46,6 +46,16 @@ def test_every_case_gives_its_answer(tmp_path: Path) -> None:
     assert set(cells[Way.API]) == {name for name, case in CASES.items() if case.api}
     assert result.stderr.count("few: made") == 1, "A story did not put the home back"
     assert list((tmp_path / "data").iterdir()) == []
+
+
+@pytest.mark.skipif(Way.COLD not in WAYS, reason="pages cannot be evicted here")
+def test_a_home_can_be_evicted_after_its_files_have_moved_or_gone(tmp_path: Path) -> None:
+    result = run(tmp_path, "--way", "cold", "--command", "relink", "--command", "archive restore")
+
+    cells = Results.load(tmp_path / "table.json").homes["few"].cells[Way.COLD]
+    assert result.exit_code == 0, result.output
+    assert cells["relink"].cost
+    assert cells["archive restore"].cost
 
 
 def test_a_second_run_fills_only_what_is_missing(tmp_path: Path) -> None:

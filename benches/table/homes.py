@@ -133,7 +133,7 @@ class Home:
 
     def evict(self) -> None:
         """Drops this home's files, and no others, from the page cache."""
-        evict(self._stamps)
+        evict(files_under(self.path))
 
     def warm(self) -> None:
         if not self._is_cached():
