@@ -100,11 +100,6 @@ impl Selector {
         self.in_elements
     }
 
-    #[inline(always)]
-    pub(super) fn within(&self, id: NodeId) -> Slots {
-        self.within[usize::from(id) % MAX_NODES]
-    }
-
     fn find(&self, parent: NodeId, key: &[u8]) -> NodeId {
         let is_child = |node: &Node| node.parent == parent && node.key == key;
         self.nodes.iter().position(is_child).unwrap_or(0) as NodeId
@@ -331,12 +326,20 @@ impl Captures {
         1 << slot
     }
 
-    #[inline(always)]
-    pub(super) fn end_element(&mut self, slots: Slots) {
+    /// Gives `filled` less the element's slots. Inlined, it would crowd the walker's registers.
+    #[inline(never)]
+    pub(super) fn end_element(
+        &mut self,
+        selector: &Selector,
+        node: NodeId,
+        filled: Slots,
+    ) -> Slots {
+        let slots = filled & selector.within[usize::from(node) % MAX_NODES];
         self.elements.push(slots);
         for slot in each_bit(slots) {
             self.element_spans.push(self.spans[slot]);
         }
+        filled & !slots
     }
 
     #[inline(always)]

@@ -221,9 +221,7 @@ impl Walker {
                 }
                 at += 1;
                 if !open.is_object && open.node != IGNORED {
-                    let of_element = selector.within(open.node);
-                    captures.end_element(filled & of_element);
-                    filled &= !of_element;
+                    filled = captures.end_element(selector, open.node, filled);
                 }
                 if next == b',' {
                     node = open.node;
