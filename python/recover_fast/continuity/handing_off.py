@@ -189,11 +189,11 @@ class _Job:
         """Gives the SHA-256 of what it wrote."""
         digest = hashlib.sha256()
 
-        def write(piece: bytes) -> None:
+        def hash_and_write(piece: bytes) -> None:
             digest.update(piece)
-            file.write(piece)
+            write(piece)
 
-        with stage.open(_TRANSCRIPT) as file, fed_in_pieces(write) as put:
+        with stage.open(_TRANSCRIPT) as write, fed_in_pieces(hash_and_write) as put:
             put(self._text.head())
             for entry in self._text.entries():
                 selector.add(entry, rendered := entry.rendered())

@@ -201,7 +201,7 @@ def _transcribe(stage: Stage, name: str, text: Transcription) -> None:
     with (
         stage.open(f"{name}/transcript.md") as transcript,
         stage.open(f"{name}/words.index") as index,
-        fed_in_pieces(transcript.write) as write,
+        fed_in_pieces(transcript) as write,
         indexing(index) as add_to_index,
     ):
         write(head := text.head())

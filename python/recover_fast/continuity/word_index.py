@@ -45,9 +45,9 @@ def _loaded(code: str, data: bytes) -> "array[int]":
 
 
 @contextlib.contextmanager
-def indexing(file: BinaryIO) -> Iterator[Callable[[int, bytes], None]]:
+def indexing(write: Callable[[bytes], None]) -> Iterator[Callable[[int, bytes], None]]:
     """Gives a function for each event: where its text starts in the transcript, and that text."""
-    writer, batch, size = _Writer(file), list[tuple[int, bytes]](), 0
+    writer, batch, size = _Writer(write), list[tuple[int, bytes]](), 0
 
     def add(start: int, text: bytes) -> None:
         nonlocal batch, size
@@ -63,8 +63,9 @@ def indexing(file: BinaryIO) -> Iterator[Callable[[int, bytes], None]]:
 
 
 class _Writer:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._postings, self._table = file, Postings(), array("Q")
+    def __init__(self, write: Callable[[bytes], None]) -> None:
+        self._write, self._written = write, 0
+        self._postings, self._table = Postings(), array("Q")
         self._segments: list[list[int]] = []
 
     def add(self, events: list[tuple[int, bytes]]) -> None:
@@ -76,14 +77,15 @@ class _Writer:
 
     def finish(self) -> None:
         self._write_segment()
-        start, table = self._file.tell(), _stored(self._table)
+        start, table = self._written, _stored(self._table)
         directory = msgspec.msgpack.encode(_Directory(self._segments, (start, len(table))))
-        self._file.writelines((table, directory, len(directory).to_bytes(_LENGTH_BYTES, "little")))
+        self._write(table + directory + len(directory).to_bytes(_LENGTH_BYTES, "little"))
 
     def _write_segment(self) -> None:
         buckets = self._postings.take_buckets(_BUCKETS)
-        self._segments.append(list(accumulate(map(len, buckets), initial=self._file.tell())))
-        self._file.write(b"".join(buckets))
+        self._segments.append(list(accumulate(map(len, buckets), initial=self._written)))
+        self._write(b"".join(buckets))
+        self._written = self._segments[-1][-1]
 
 
 class WordIndex:

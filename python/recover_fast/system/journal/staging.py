@@ -18,7 +18,6 @@ from recover_fast.system.limits import MIB
 
 _WORTH_A_THREAD = MIB // 4
 _BETWEEN_SYNCS = 32 * MIB
-_MOST_CACHED = 256 * MIB
 _MOST_UNPROVEN = 2048
 
 
@@ -119,11 +118,8 @@ class _Sink:
     def _prove(self, start: int, end: int, checksum: int) -> None:
         os.fsync(self._file.fileno())
         _read_back(self._path, start, end, checksum)
-        # Filling new pages costs several times as much as using these again, and crowds out others.
-        if end > _MOST_CACHED and not self._is_read_again and hasattr(os, "posix_fadvise"):
-            with contextlib.suppress(OSError):
-                length = end - _MOST_CACHED
-                os.posix_fadvise(self._file.fileno(), _MOST_CACHED, length, os.POSIX_FADV_DONTNEED)
+        if not self._is_read_again:
+            writer.spare_the_cache(self._file, end)
 
 
 def _read_back(path: str, start: int, end: int, checksum: int) -> None:

@@ -17,6 +17,7 @@ FOLDER_MODE = 0o700
 
 _NO_SUCH_RENAME = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP)
 _NO_SUCH_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY)
+_MOST_CACHED = 256 << 20
 _SYNC_THREADS = 8
 _SYNCS_A_TASK = 16
 
@@ -69,6 +70,17 @@ def make_private(path: str) -> None:
 def write_new(path: str, chunks: Iterable[bytes]) -> None:
     with open_new(path) as file:
         file.writelines(chunks)
+
+
+def spare_the_cache(file: BinaryIO, end: int) -> None:
+    """Let go of a long file's pages up to `end`, as soon as they are on the disk.
+
+    Filling new pages costs several times as much as using these again, and crowds out others.
+    """
+    if end > _MOST_CACHED and hasattr(os, "posix_fadvise"):
+        with contextlib.suppress(OSError):
+            length = end - _MOST_CACHED
+            os.posix_fadvise(file.fileno(), _MOST_CACHED, length, os.POSIX_FADV_DONTNEED)
 
 
 @contextlib.contextmanager

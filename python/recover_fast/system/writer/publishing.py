@@ -6,8 +6,7 @@ import itertools
 import os
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.system.files import StrPath
@@ -19,10 +18,13 @@ from recover_fast.system.writer.primitives import (
     open_new,
     rename_new,
     require_writing,
+    spare_the_cache,
     sync_path,
     sync_paths,
     write_new,
 )
+
+_BETWEEN_SPARINGS = 32 << 20
 
 
 def new_path(path: StrPath) -> str:
@@ -68,11 +70,12 @@ class Stage:
         self._making_folder = threading.Lock()  # Several threads may write.
 
     def write(self, name: str, chunks: Iterable[bytes]) -> None:
-        with self.open(name) as file:
-            file.writelines(chunks)
+        with self.open(name) as write:
+            for chunk in chunks:
+                write(chunk)
 
     @contextlib.contextmanager
-    def open(self, name: str) -> Iterator[BinaryIO]:
+    def open(self, name: str) -> Iterator[Callable[[bytes], None]]:
         """Add a file. `name` is relative, with `/` between its parts; folders are made for it."""
         *folders, _ = parts = name.split("/")
         if any(part in ("", ".", "..") for part in parts):
@@ -85,8 +88,16 @@ class Stage:
                     make_folder(folder)
                     self._folders.add(folder)
         path = os.path.join(self.path, name)
+        written = spared = 0
+
+        def write(chunk: bytes) -> None:
+            nonlocal written, spared
+            written += file.write(chunk)
+            if written - spared > _BETWEEN_SPARINGS:
+                spare_the_cache(file, spared := written)
+
         with open_new(path) as file:
-            yield file
+            yield write
         self._files.append(path)
 
     def sync(self) -> None:
