@@ -64,9 +64,12 @@ def indexing(write: Callable[[bytes], None]) -> Iterator[Callable[[int, bytes], 
 
 class _Writer:
     def __init__(self, write: Callable[[bytes], None]) -> None:
-        self._write, self._written = write, 0
-        self._postings, self._table = Postings(), array("Q")
+        self._write, self._postings, self._table = write, Postings(), array("Q")
         self._segments: list[list[int]] = []
+
+    @property
+    def _written(self) -> int:
+        return self._segments[-1][-1] if self._segments else 0
 
     def add(self, events: list[tuple[int, bytes]]) -> None:
         lengths = self._postings.add(len(self._table) // 3, [text for _, text in events])
@@ -85,7 +88,6 @@ class _Writer:
         buckets = self._postings.take_buckets(_BUCKETS)
         self._segments.append(list(accumulate(map(len, buckets), initial=self._written)))
         self._write(b"".join(buckets))
-        self._written = self._segments[-1][-1]
 
 
 class WordIndex:
