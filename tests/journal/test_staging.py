@@ -8,6 +8,7 @@ import pytest
 from recover_fast.system.journal import staging
 from recover_fast.system.journal.plan import FileStep
 from recover_fast.system.journal.staging import Staging
+from recover_fast.system.writer import primitives
 
 
 def test_large_and_small_chunks_keep_their_order(tmp_path, early_proofs):
@@ -23,7 +24,7 @@ def test_large_and_small_chunks_keep_their_order(tmp_path, early_proofs):
 @pytest.fixture
 def early_proofs(monkeypatch):
     monkeypatch.setattr(staging, "_BETWEEN_SYNCS", 1 << 20)
-    monkeypatch.setattr(staging, "_MOST_CACHED", 1 << 20)
+    monkeypatch.setattr(primitives, "_MOST_CACHED", 1 << 20)
 
 
 @pytest.mark.parametrize("spoilt", [0, 3 << 20, (8 << 20) - 1, 8 << 20])
