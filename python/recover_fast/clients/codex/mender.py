@@ -1,4 +1,4 @@
-"""Why Codex may not list or resume a thread, and the changes to its index that cure that."""
+"""Why Codex may not list or resume a thread, and where it belongs."""
 
 import contextlib
 import os
@@ -7,16 +7,14 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from recover_fast.clients.base import TITLE_CHARACTERS
-from recover_fast.clients.codex import Codex, home_of, is_archived, problems, rollout_id
+from recover_fast.clients.codex import Codex, home_of, problems, rollout_id
 from recover_fast.clients.codex.display import DisplayCache
 from recover_fast.clients.codex.forks import Forks
-from recover_fast.clients.codex.headers import PAGINATED, new_thread_id
+from recover_fast.clients.codex.headers import new_thread_id
 from recover_fast.clients.codex.index import (
     DEFAULT_PROVIDER,
     Index,
     Row,
-    Thread,
     configured_provider,
     indexed_path,
 )
@@ -26,8 +24,8 @@ from recover_fast.clients.codex.screening import CodexScreen
 from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
 from recover_fast.errors import RecoverFastError, refusing_os_errors
-from recover_fast.model import EventKind, Kind, Reading, Session, Transcript
-from recover_fast.system.journal import Plan, Value
+from recover_fast.model import Kind, Reading, Session, Transcript
+from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
 
 if TYPE_CHECKING:
@@ -141,10 +139,10 @@ class CodexMender(Mender):
         changes: dict[str, object] = {}
         if path in self._true_bases:
             changes["history_base"] = self._true_bases[path]
-        if wishes.unhide and facts.source and facts.source not in problems.LISTED_SOURCES:
-            changes["source"] = "cli"
-        if wishes.unhide and facts.provider != provider:
-            changes["model_provider"] = provider
+        if wishes.unhide:
+            from recover_fast.clients.codex.cures import unhidden_header
+
+            changes |= unhidden_header(facts, provider)
         if wishes.copy:
             thread_id = self._copy_ids[path] = new_thread_id(os.urandom(16), datetime.now(UTC))
             changes["id"] = changes["session_id"] = thread_id
@@ -211,10 +209,7 @@ class CodexMender(Mender):
             yield MISSING_PROJECT.filled(cwd=facts.last_cwd)
 
     def _is_listable(self, session: Session) -> bool:
-        return session.kind is Kind.MAIN and bool(self._first_prompt(session))
-
-    def _first_prompt(self, session: Session) -> str | None:
-        return next(filter(None, (t.title for t in self.adapter.in_order(session))), None)
+        return session.kind is Kind.MAIN and any(t.title for t in self.adapter.in_order(session))
 
     def _indexed_path(self, session: Session, row: Row) -> str:
         """Of a thread's files, the row says which one is current."""
@@ -235,95 +230,28 @@ class CodexMender(Mender):
         return path + ".zst" * session.path.endswith(".zst")
 
     def place(self, plan: Plan, case: Case) -> Destination:
+        from recover_fast.clients.codex import cures
+
         session, home = case.session, self._home(case.session.path)
-        destination = Destination(session.id, self._proper_path(session))
+        target = Destination(session.id, self._proper_path(session))
         if case.wishes.copy and case.treatment:
-            destination = self._place_copy(session, case.treatment)
-        elif destination.path != session.path:
-            plan.move(session.path, destination.path)
-        if isinstance(home.databases, tuple):
-            index = home.databases[0]
-            if destination.id in index.rows:
-                index.update(plan, session.id, **self._row_changes(case, index.rows[session.id]))
-            elif case.wishes.copy or case.cures(problems.MISSING_ROW) or case.wishes.unhide:
-                self._register(plan, index, case, destination)
-            if not case.wishes.copy:
-                with refusing_os_errors():
-                    saved = self._refit_display(plan, case)
-                return Destination(destination.id, destination.path, saved)
-        return destination
-
-    def _refit_display(self, plan: Plan, case: Case) -> list[str]:
-        """The cache may have the only copy of lost turns. Returns the files that they go into."""
-        from recover_fast.clients.common.treatment import set_aside_name
-
-        forks, saved = self._home(case.session.path).forks, []
-        is_stale = case.cures(problems.STALE_DISPLAY)
-        for transcript in self.adapter.in_order(case.session):
-            path, faults = transcript.path, transcript.reading.faults
-            is_damaged = faults and (faults.bad_lines or faults.torn_tail)
-            lost = forks.only_displayed(path) if is_stale or is_damaged else b""
-            if lost:
-                saved.append(os.path.join(self.own_folder(path), set_aside_name(lost, "jsonl")))
-                if not os.path.lexists(saved[-1]):
-                    plan.create(saved[-1], [lost].copy)
-            if lost or is_stale:
-                forks.refit_display(plan, path)
-        return saved
-
-    def _place_copy(self, session: Session, treatment: "Treatment") -> Destination:
-        thread_id, home = self._copy_ids[session.path], self._home(session.path).path
-        path = dated_path(home or "", thread_id, datetime.now(UTC))
-        if home is None:
-            path = os.path.join(os.path.dirname(session.path), os.path.basename(path))
-        old, new = (f'"thread_id":"{id}"'.encode() for id in (session.id, thread_id))
-        treatment.every = lambda _, record: record.replace(old, new)
-        return Destination(thread_id, path)
-
-    def _row_changes(self, case: Case, row: Row) -> dict[str, Value]:
-        session = case.session
-        changes: dict[str, Value] = {}
-        if case.cures(problems.STALE_PATH) or case.cures(problems.WRONG_NAME):
-            moved = case.cures(problems.WRONG_NAME) and indexed_path(self._proper_path(session))
-            path = moved or self._indexed_path(session, row)
-            changes |= {"rollout_path": path, "archived": int(is_archived(path))}
-        if case.cures(problems.BLANK_ROW) or case.cures(problems.NO_PROMPT_EVENTS):
-            changes["preview"] = changes["first_user_message"] = self._preview(session)
-        if case.cures(problems.HEADLESS):
-            changes["source"] = "cli"
-        if case.cures(problems.OTHER_PROVIDER):
-            changes["model_provider"] = self._home(session.path).provider
-        return changes
-
-    def _preview(self, session: Session) -> str:
-        from recover_fast.clients.reading import ReadContext
-
-        if prompt := self._first_prompt(session):
-            return prompt
-        events = self.adapter.read(session, ReadContext(self.settings.without_warnings())).events
-        return next((e.text[:TITLE_CHARACTERS] for e in events if e.kind is EventKind.USER), "")
-
-    def _register(self, plan: Plan, index: Index, case: Case, destination: Destination) -> None:
-        session, facts = case.session, self._facts[case.session.path]
-        if session.kind is not Kind.MAIN or not (preview := self._preview(session)):
-            return
-        current, unhide = self._home(session.path).provider, case.wishes.unhide
-        thread = Thread(
-            id=destination.id,
-            rollout_path=destination.path,
-            cwd=facts.last_cwd or self.settings.home.path,
-            first_prompt=preview,
-            name=session.title if session.title != preview else None,
-            created_at=session.started_at,
-            updated_at=session.updated_at,
-            source="cli" if case.cures(problems.HEADLESS) else facts.source or "cli",
-            model_provider=current if unhide else facts.provider or current,
-            history_mode=PAGINATED if facts.is_paginated else "legacy",
-            cli_version=facts.cli_version or "",
-            git_branch=facts.branch,
-            model=None if unhide and facts.provider not in (None, current) else facts.model,
-        )
-        index.register(plan, thread)
+            target = cures.as_copy(session, case.treatment, self._copy_ids[session.path], home.path)
+        elif target.path != session.path:
+            plan.move(session.path, target.path)
+        if not isinstance(home.databases, tuple):
+            return target
+        index, facts = home.databases[0], self._facts[session.path]
+        if (row := index.rows.get(target.id)) is not None:
+            is_renamed = case.cures(problems.WRONG_NAME)
+            path = indexed_path(target.path) if is_renamed else self._indexed_path(session, row)
+            index.update(plan, session.id, **cures.row_changes(self, case, path, home.provider))
+        elif thread := cures.new_row(self, case, target, facts, home.provider):
+            index.register(plan, thread)
+        if case.wishes.copy:
+            return target
+        with refusing_os_errors():
+            saved = cures.refit_display(self, plan, case, home.forks)
+        return Destination(target.id, target.path, saved)
 
 
 def _shows_nothing(facts: CodexScreen) -> bool:
