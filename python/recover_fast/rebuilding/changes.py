@@ -13,6 +13,7 @@ from recover_fast.clients.edits import (
     Touch,
     Write,
 )
+from recover_fast.rebuilding import sights
 from recover_fast.rebuilding.known import TRIMMED
 from recover_fast.rebuilding.project import Project
 from recover_fast.rebuilding.workspace import Workspace
@@ -48,9 +49,9 @@ class Changes:
 
     def _look(self, seen: Sight | Excerpt, path: str) -> None:
         if isinstance(seen, Excerpt):
-            self.workspace.see_part(path, seen)
+            sights.see_part(self.workspace, path, seen)
         else:
-            self.workspace.see(path, seen.text, verbatim=seen.verbatim)
+            sights.see(self.workspace, path, seen.text, verbatim=seen.verbatim)
 
     def _take_away(
         self, change: Delete | Move, path: str, cwd: str | None, doubt: str | None

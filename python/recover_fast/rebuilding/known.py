@@ -12,6 +12,8 @@ from recover_fast.rebuilding.timeline import NEVER
 FROM_GIT = "it starts from Git's copy, and nothing shows that it had no uncommitted changes"
 """The disk can settle this doubt, so any other takes its place."""
 TRIMMED = "the client's record of it leaves out blank space at its ends"
+REWRITTEN = "it had CRLF line ends or a byte order mark, which the client may have kept"
+UNDECODED = "the client could not decode some of its bytes"
 
 
 class File(Struct, gc=False):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from recover_fast.clients.common.patches import patch_operations
 from recover_fast.clients.edits import Excerpt, Outcome, Run, is_windows
-from recover_fast.rebuilding import programs, scripts
+from recover_fast.rebuilding import programs, scripts, sights
 from recover_fast.rebuilding.changes import Changes
 from recover_fast.rebuilding.known import File
 from recover_fast.rebuilding.sizes import printed_sizes
@@ -294,18 +294,18 @@ class _Script:
         is_whole = words[:-1] == ["cat"] and not words[-1].startswith("-")
         if self._run.trimmed:
             if is_whole and output:
-                self._files.see_trimmed(path, output)
+                sights.see_trimmed(self._files, path, output)
         elif is_whole:
-            self._files.see(path, output, verbatim=True)
+            sights.see(self._files, path, output, verbatim=True)
         elif output and (span := _LINE_RANGE.fullmatch(" ".join(words[:-1]))):
             start, lines = int(span[1]), output.split("\n")
             end = start + len(lines) - 1
             if end > int(span[2]) or (end == int(span[2]) and lines[-1]):
-                self._files.see_part(path, Excerpt(path, start, lines[:-1] or lines))
+                sights.see_part(self._files, path, Excerpt(path, start, lines[:-1] or lines))
             elif start == 1:
-                self._files.see(path, output, verbatim=True)
+                sights.see(self._files, path, output, verbatim=True)
             else:
-                self._files.see_part(path, Excerpt(path, start, lines, end))
+                sights.see_part(self._files, path, Excerpt(path, start, lines, end))
 
     def _path(self, word: Word) -> str | None:
         is_plain = isinstance(word, str) and word not in ("", "-")

@@ -12,11 +12,11 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct, structs
 
-from recover_fast.clients.edits import Excerpt, Patch, Replace, Run, dialect_of
+from recover_fast.clients.edits import Patch, Replace, Run, dialect_of
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Session
 from recover_fast.rebuilding import texts
-from recover_fast.rebuilding.known import FROM_GIT, TRIMMED, File
+from recover_fast.rebuilding.known import FROM_GIT, REWRITTEN, UNDECODED, File
 from recover_fast.rebuilding.texts import BOM, GAP
 from recover_fast.rebuilding.timeline import NEVER, Step
 from recover_fast.system.text import plural
@@ -24,10 +24,7 @@ from recover_fast.system.text import plural
 _MOST_FILES = 1_000_000
 _AT_ONCE = "two calls used it at the same time, in no known order"
 _MISFIT = "an edit does not fit the text known before it, so something unrecorded changed it"
-_CONTRADICTED = "a later read shows other text, so something unrecorded changed it"
 _ONLY_EDITS = "no session saw it whole, so only what was edited or added is known"
-_REWRITTEN = "it had CRLF line ends or a byte order mark, which the client may have kept"
-_UNDECODED = "the client could not decode some of its bytes"
 
 
 class _Suspect(Struct, gc=False):
@@ -132,16 +129,16 @@ class Workspace:
         if content.held is None:
             file.add_doubt(content.doubt or f"{self.cause} wrote text that is not recorded")
             file.gone, file.moved = None, False
-            self._credit(file)
+            self.credit(file)
             return
         at_once = file.doubt is _AT_ONCE and file.changed_until == self.step.until
-        self._settle(file, content)
+        self.settle(file, content)
         file.copied_from, file.marks = content.copied_from, content.marks or file.marks
         file.marks_at_risk = not content.verbatim and (
             content.marks_at_risk or not content.copied_from
         )
         file.add_doubt(_AT_ONCE if at_once else None)
-        self._credit(file)
+        self.credit(file)
 
     def write_by_tool(self, path: str, text: str, *, verbatim: bool) -> None:
         old = self.files.get(path)
@@ -149,7 +146,7 @@ class Workspace:
         had_marks = ("\r\n" in before and "\r\n" not in text) or (before[:1] == BOM != text[:1])
         # Some versions keep the line ends of the file that they replace, which may be hidden.
         verbatim &= not before or bool(old and old.verbatim)
-        self.write(path, File(text, _REWRITTEN if had_marks else None, verbatim=verbatim))
+        self.write(path, File(text, REWRITTEN if had_marks else None, verbatim=verbatim))
 
     def append(self, path: str, content: File) -> None:
         if self._doubts_only:
@@ -174,7 +171,7 @@ class Workspace:
         file.add_doubt(content.doubt)
         if file.end_unknown or file.open_ended or content.end_unknown or content.open_ended:
             file.add_doubt(f"{self.cause} joined text whose end was never seen")
-        self._credit(file)
+        self.credit(file)
 
     def edit(self, path: str, edit: Replace | Patch) -> None:
         if self._doubts_only:
@@ -193,7 +190,7 @@ class Workspace:
             file.end_unknown &= not result.shows_end
             file.marks_at_risk |= not (isinstance(edit, Replace) and edit.keeps_crlf)
             file.add_doubt(result.doubt)
-            file.add_doubt(_UNDECODED if texts.has_stray_bytes(text) else None)
+            file.add_doubt(UNDECODED if texts.has_stray_bytes(text) else None)
             if isinstance(edit, Replace) and edit.everywhere and GAP in text:
                 file.add_doubt("text was replaced in lines that were never seen")
         elif old is None or GAP in old:
@@ -202,7 +199,7 @@ class Workspace:
         if file.gone or not result:
             file.add_doubt(_MISFIT)
         file.gone, file.moved = None, False
-        self._credit(file)
+        self.credit(file)
 
     def remove(self, path: str, *, moved: bool = False) -> None:
         self._disturb()
@@ -210,9 +207,9 @@ class Workspace:
             file = self._change(each)
             if not file.gone:
                 file.gone, file.moved = self.cause, moved
-                self._credit(file)
+                self.credit(file)
             if file.doubt is not _AT_ONCE:
-                self._settle_time(file)
+                self.settle_time(file)
 
     def copies(self, source: str, target: str) -> Iterator[tuple[str, File]]:
         """The files that copying a file or folder gives."""
@@ -234,83 +231,16 @@ class Workspace:
         self.add_folder(path)
         self._made[path] = self._disturbances
 
-    def see(self, path: str, text: str | None, *, verbatim: bool) -> None:
-        """Take note of a whole file. No text means that it was not there."""
-        file = self._look(path)
-        if file is None:
-            return
-        if text is None:
-            file.gone = file.gone or "something unrecorded"
-            self._settle_time(file)
-            return
-        known = None if file.gone else file.text
-        has_marks = not verbatim and known is not None and texts.as_shown(known) != known
-        is_same = known == text or (has_marks and texts.as_shown(known or "") == text)
-        if is_same and not verbatim and not self.doubt_about(file):
-            file.end_unknown = False
-            return
-        doubt = _REWRITTEN if has_marks else _UNDECODED if "\ufffd" in text else None
-        self._settle(file, File(known if is_same else text, doubt, verbatim=verbatim))
-        if not is_same:
-            self._credit(file)
-        self._weigh(path)
-
     def see_size(self, path: str, size: int) -> None:
         file = self.files.get(path)
         if file is None or self.step.start >= file.changed_until:
             self._sizes[path] = size
-            self._weigh(path)
+            self.weigh(path)
 
-    def _weigh(self, path: str) -> None:
+    def weigh(self, path: str) -> None:
         file = self.files.get(path)
         if path in self._sizes and file and not (file.gone or self.doubt_about(file)):
             file.weigh(self._sizes[path])
-
-    def see_trimmed(self, path: str, text: str) -> None:
-        """A whole file but for its ends. It can correct what is known, and never confirms it."""
-        file = self._look(path)
-        if file is None:
-            return
-        known = "" if file.gone else file.text or ""
-        if texts.as_shown(known).strip() != texts.as_shown(text).strip():
-            self._settle(file, File(f"{text}\n", TRIMMED, verbatim=False))
-            self._credit(file)
-
-    def see_part(self, path: str, excerpt: Excerpt) -> None:
-        seen = texts.laid_out(excerpt)
-        if seen is None:
-            return
-        is_whole = GAP not in seen
-        if is_whole and excerpt.shows_final_newline:
-            self.see(path, "\n".join(seen), verbatim=False)
-        elif file := self._look(path):
-            self._merge(file, seen, excerpt, is_whole=is_whole)
-
-    def _merge(self, file: File, seen: list[str], excerpt: Excerpt, *, is_whole: bool) -> None:
-        open_ended = excerpt.total is None
-        old = "" if file.gone else file.text or ""
-        known = texts.as_shown(old).split("\n")
-        if not excerpt.shows_final_newline and not open_ended and known[-1] not in ("", GAP):
-            known.append("")
-        lines = texts.merged(known, seen, (file.open_ended, open_ended)) if old else None
-        had_gaps = GAP in old
-        if lines and not had_gaps and not (is_whole and self.doubt_about(file)):
-            return
-        if old and not had_gaps and not is_whole:
-            file.add_doubt(_CONTRADICTED)
-            return
-        text = "\n".join(lines or seen)
-        end_unknown = not excerpt.shows_final_newline
-        if lines and not is_whole:
-            file.held, file.verbatim = text, False
-            file.open_ended &= open_ended
-            file.end_unknown |= end_unknown
-        else:
-            fresh = File(text, verbatim=False, end_unknown=end_unknown, open_ended=open_ended)
-            self._settle(file, fresh)
-        file.add_doubt(_UNDECODED if "\ufffd" in text else None)
-        file.add_doubt(_REWRITTEN if texts.as_shown(old) != old else None)
-        self._credit(file)
 
     def _disturb(self) -> None:
         self.disturbed_at = max(self.disturbed_at, self.step.until)
@@ -334,7 +264,7 @@ class Workspace:
         self.add_folder(path.rpartition("/")[0])
         return file
 
-    def _look(self, path: str) -> File | None:
+    def look(self, path: str) -> File | None:
         """None if the file changed during the step, which may then have seen either text."""
         file, step = self._file(path), self.step
         is_own_edit = len(step.operations) > 1 and file.used_by is step.session
@@ -361,7 +291,7 @@ class Workspace:
         """The file, for a change to part of it. Git supplies the text if it knows better."""
         file = self._file(path)
         if content := self._committed(path, file):
-            self._settle(file, content)
+            self.settle(file, content)
         return self._change(path)
 
     def _overlaps(self, file: File, until: datetime) -> bool:
@@ -375,7 +305,7 @@ class Workspace:
         side_by_side = is_command and dialect.exact_times and not dialect.one_at_a_time
         return side_by_side and until != step.until
 
-    def _settle(self, file: File, content: File) -> None:
+    def settle(self, file: File, content: File) -> None:
         if content.verbatim:
             file.marks, file.marks_at_risk, file.copied_from = None, False, None
         else:
@@ -385,10 +315,10 @@ class Workspace:
         file.held, file.verbatim = content.held, content.verbatim
         file.end_unknown, file.open_ended = content.end_unknown, content.open_ended
         file.gone, file.moved = None, False
-        self._settle_time(file)
+        self.settle_time(file)
         file.add_doubt(content.doubt or self.step.unconfirmed)
 
-    def _settle_time(self, file: File) -> None:
+    def settle_time(self, file: File) -> None:
         step, seen = self.step, len(self._suspects)
         for number in range(seen - 1, -1, -1):
             suspect = self._suspects[number]
@@ -402,6 +332,6 @@ class Workspace:
                 seen = number
         file.doubt, file.suspects_seen, file.certain_at = None, seen, step.start
 
-    def _credit(self, file: File) -> None:
+    def credit(self, file: File) -> None:
         file.session, file.time = self.step.session, self.step.time
         file.add_doubt(self.step.unconfirmed)
