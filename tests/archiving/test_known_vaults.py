@@ -2,7 +2,10 @@
 
 import shutil
 
-from tests.archiving.homes import age, files_in, old_session, packs
+import pytest
+
+import recover_fast
+from tests.archiving.homes import VAULT, age, files_in, flip, old_session, packs
 from tests.finding.transcripts import new_id
 from tests.slimming.sessions import CodexThread
 from tests.support import FIXTURES, write
@@ -102,16 +105,6 @@ def test_a_rollout_that_moved_between_two_vaults_is_restored_once(cli, home, tmp
     ]
 
 
-def test_a_second_vault_stands_in_for_one_that_has_lost_its_bytes(cli, home, tmp_path):
-    original = (path := old_session(home)).read_bytes()
-    cli.run("archive", "export", "--apply")
-    cli.run("archive", "run", "--apply", "--vault", tmp_path / "second")
-    for pack in packs(home):
-        pack.unlink()
-    cli.run("archive", "restore", new_id(1), "--apply")
-    assert path.read_bytes() == original
-
-
 def test_a_vault_that_is_away_is_named_and_comes_back(cli, home, tmp_path):
     old_session(home)
     vault = tmp_path / "disk"
@@ -141,3 +134,82 @@ def test_a_session_restored_from_a_backup_is_not_said_to_be_at_risk(cli, home, t
     assert "clean-up" not in findings()
     old_session(home, 1, "Something else.")
     assert "clean-up" in findings()
+
+
+def flip_a_byte(vault):
+    for pack in (vault / "store").glob("*.pack"):
+        flip(pack, pack.stat().st_size - 20)
+
+
+def lose_the_packs(vault):
+    for pack in (vault / "store").glob("*.pack"):
+        pack.unlink()
+
+
+def spoil_the_store(vault):
+    shutil.rmtree(vault / "store")
+    write(vault / "store", "Not a folder.")
+
+
+@pytest.mark.parametrize("harm", [flip_a_byte, lose_the_packs, spoil_the_store, shutil.rmtree])
+@pytest.mark.parametrize("harmed", ["first", "second"])
+def test_a_session_that_one_vault_has_whole_is_read_and_restored(cli, home, tmp_path, harm, harmed):
+    original = (path := old_session(home)).read_bytes()
+    cli.run("archive", "export", "--apply", "--vault", tmp_path / "first")
+    cli.run("archive", "run", "--apply", "--vault", tmp_path / "second")
+    harm(tmp_path / harmed)
+    shown = cli.run("show", new_id(1))
+    assert "Fix the cart." in shown.stdout
+    assert "Done." in shown.stdout
+    if harmed == "first" and harm is not shutil.rmtree:
+        assert f"The vault {tmp_path / harmed} is damaged" in shown.stderr
+    assert [hit["session_id"] for hit in cli.json("search", "cart")["hits"]] == [new_id(1)]
+    cli.run("archive", "restore", new_id(1), "--apply")
+    assert path.read_bytes() == original
+
+
+def test_damage_late_in_a_long_file_is_made_up_for_by_the_other_vault(cli, home, tmp_path):
+    texts = [f"{number:03} " * 250_000 for number in range(20)]  # More than one piece of a read.
+    old_session(home, 1, *texts)
+    cli.run("archive", "export", "--apply")
+    before = packs(home)
+    original = (path := old_session(home, 1, *texts, "The last word.")).read_bytes()
+    cli.run("archive", "export", "--apply")
+    cli.run("archive", "run", "--apply", "--vault", tmp_path / "second")
+    (last,) = set(packs(home)) - set(before)
+    flip(last, last.stat().st_size - 20)
+    assert b"".join(recover_fast.open_session(new_id(1)).raw()) == original
+    cli.run("archive", "restore", new_id(1), "--apply")
+    assert path.read_bytes() == original
+
+
+def test_a_session_that_no_vault_has_whole_is_a_failure(cli, home, tmp_path):
+    old_session(home, 1, "First.")
+    cli.run("archive", "export", "--apply", "--vault", tmp_path / "earlier")
+    old_session(home, 1, "First.", "A reply.")
+    cli.run("archive", "run", "--apply")
+    flip_a_byte(home / VAULT)
+    assert "is damaged or missing" in cli.run("show", new_id(1), code=1).stderr
+    assert "First." in cli.run("show", new_id(1), "--vault", tmp_path / "earlier").stdout
+
+
+def test_a_session_is_read_after_the_disk_that_listed_it_has_gone(cli, home, tmp_path):
+    original = old_session(home).read_bytes()
+    cli.run("archive", "export", "--apply", "--vault", tmp_path / "disk")
+    cli.run("archive", "run", "--apply", "--vault", tmp_path / "second")
+    opened = recover_fast.open_session(new_id(1))
+    (tmp_path / "disk").rename(tmp_path / "away")
+    assert b"".join(opened.raw()) == original
+
+
+def test_a_fork_is_shown_with_the_base_that_only_another_vault_has(cli, home, tmp_path):
+    thread = CodexThread(1).work(1)
+    base, fork = thread.save(home), (forked := CodexThread(2, thread).work(1)).save(home)
+    whole = cli.json("show", forked.id)["events"]
+    aside = fork.rename(tmp_path / fork.name)
+    cli.run("archive", "export", "--apply")
+    base.unlink()
+    aside.rename(fork)
+    cli.run("archive", "export", "--apply", "--vault", tmp_path / "later")
+    fork.unlink()
+    assert cli.json("show", forked.id)["events"] == whole

@@ -1,18 +1,13 @@
 """A parcel on its way to becoming a row of the manifest."""
 
 from datetime import UTC, datetime
-from typing import Any
-
-from msgspec import structs
 
 from recover_fast.archiving.gathering import Sources, last_activity
-from recover_fast.clients.keeping import Keeper, Parcel, Role
+from recover_fast.clients.keeping import Parcel
 from recover_fast.model import Stamp
-from recover_fast.sessions.vault.records import Format, Member, Record, Stats, Summary
+from recover_fast.sessions.vault.completing import completed, earliest, listing_of, main_first
+from recover_fast.sessions.vault.records import Format, Member, Record
 from recover_fast.system.files import current_stamp
-
-_SQLITE_LOGS = ("-wal", "-shm", "-journal")
-"""Beside a later state of its database, SQLite would play an old one back over it."""
 
 
 class Draft:
@@ -77,65 +72,23 @@ class Draft:
 
     def record(self) -> Record:
         """What has left the disk since the last row stays a part of the session."""
-        parcel, members = self.parcel, sorted(self.members.values(), key=_main_first)
+        parcel, members = self.parcel, sorted(self.members.values(), key=main_first)
         record = Record(
             stable_key=parcel.key,
             tool=parcel.tool,
             client=parcel.client,
             project=parcel.project,
             session_id=parcel.id,
-            started_at=_earliest(self._summaries),
+            started_at=earliest(self._summaries),
             last_activity=self.last_activity,
             archived_at=datetime.now(UTC),
-            **_listing(members),
+            **listing_of(members),
             sessions=self._summaries,
             aliases=sorted(parcel.names - {parcel.id}),
             needs=sorted(parcel.needs),
         )
         keeper = self._sources.keepers[parcel.client]
         return completed(record, self.previous, keeper) if self.previous else record
-
-
-def completed(record: Record, earlier: Record, keeper: Keeper) -> Record:
-    """With the files and conversations that only an earlier row of the session has."""
-    here = {keeper.identity(member.place) for member in record.members}
-    paths = set(record.source_paths)
-    gone = [
-        structs.replace(member, gone=True)
-        for member in earlier.members
-        if keeper.identity(member.place) not in here
-        and member.path not in paths  # The config has given its folder another place.
-        and not member.place.endswith(_SQLITE_LOGS)
-    ]
-    members = sorted([*record.members, *gone], key=_main_first)
-    listed, places = {s.id for s in record.sessions}, {member.place for member in members}
-    unlisted = (s for s in earlier.sessions if s.id not in listed and s.place in places)
-    summaries = [*record.sessions, *unlisted]
-    if gone:
-        record = structs.replace(
-            record,
-            **_listing(members),
-            aliases=sorted({*record.aliases, *earlier.aliases}),
-            needs=sorted({*record.needs, *earlier.needs}),
-        )
-    return structs.replace(record, started_at=_earliest(summaries), sessions=summaries)
-
-
-def _listing(members: list[Member]) -> dict[str, Any]:
-    """The fields of a record that follow from its members."""
-    return {
-        "source_paths": [member.path for member in members],
-        "total_source_size": sum(member.size for member in members),
-        "stats": Stats(1 + sum(member.events for member in members), 0, members),
-    }
-
-
-def _main_first(member: Member) -> tuple[bool, str]:
-    return member.role is not Role.MAIN, member.place
-
-
-def _earliest(summaries: list[Summary]) -> datetime | None:
-    return min((summary.started_at for summary in summaries if summary.started_at), default=None)
 
 
 def _format_of(path: str) -> Format:

@@ -7,7 +7,8 @@ from recover_fast.clients.keeping import Role
 from recover_fast.leaks.sources import Searcher, Source
 from recover_fast.model import Client
 from recover_fast.sessions.vault.records import Format, Record
-from recover_fast.sessions.vault.shelf import Shelf, Unpacked
+from recover_fast.sessions.vault.shelf import Shelf
+from recover_fast.sessions.vault.unpacking import Unpacked
 from recover_fast.system.files import current_stamp
 from recover_fast.system.settings import Settings
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from recover_fast.clients.common.places import Places
     from recover_fast.sessions.vault.records import Summary
     from recover_fast.sessions.vault.shelf import Shelf
+    from recover_fast.sessions.vault.unpacking import Unpacker
 
 
 def shelves(settings: Settings, *, anyway: bool = False) -> "list[Shelf]":
@@ -37,9 +38,18 @@ def shelves(settings: Settings, *, anyway: bool = False) -> "list[Shelf]":
     return [shelf for folder in folders if (shelf := _opened(folder, settings))]
 
 
-def shelf_with(session: Session, settings: Settings) -> "Shelf | None":
-    """The vault from which a session was listed. None for a live one."""
-    return _opened(session.vault, settings) if session.vault else None
+def unpacker_for(session: Session, settings: Settings) -> "Unpacker | None":
+    """Reads all the vaults among which a session was listed. None for a live one."""
+    if not session.vault:
+        return None
+    from recover_fast.sessions.vault.unpacking import unpacker_of
+
+    quiet = settings.without_warnings()  # Listing has named those that cannot be reached.
+    folders = [settings.vault, *known.others(quiet)] if settings.reads_vault else []
+    if session.vault not in folders:  # It was listed with other settings.
+        folders = [session.vault]
+    found = (_opened(f, settings if f == session.vault else quiet) for f in folders)
+    return unpacker_of([shelf.vault for shelf in found if shelf], quiet)
 
 
 def besides(
@@ -67,8 +77,8 @@ def not_among(
 
 def may_match(session: Session, query: Query, settings: Settings) -> bool:
     """False only for an archived session whose raw bytes leave no room for a match."""
-    shelf = shelf_with(session, settings)
-    return shelf is None or shelf.may_match(session, query, settings)
+    unpacker = unpacker_for(session, settings)
+    return unpacker is None or unpacker.may_match(session, query, settings)
 
 
 class Safekeeping:

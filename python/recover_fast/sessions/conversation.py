@@ -63,10 +63,10 @@ class OpenSession:
     def stored(self) -> Session:
         """The session with files that can be read. An archived one's last as long as this does."""
         session, settings = self.listed, self._context.settings
-        if not (shelf := archived.shelf_with(session, settings)):
+        if not (unpacker := archived.unpacker_for(session, settings)):
             return session
         try:
-            self._unpacked = shelf.unpack(session, settings)
+            self._unpacked = unpacker.unpack(session, settings)
             return self._unpacked.session(session.id)
         except _FAILURES as error:
             self._fail(error)

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator
+from functools import lru_cache
 
+from recover_fast.system.files import current_stamp
 from recover_fast.system.home import state_path
 from recover_fast.system.settings import Settings
 
@@ -29,13 +31,20 @@ def others(settings: Settings) -> list[str]:
     """Those to read besides `settings.vault`, whether or not they can be reached now."""
     if not settings.recalls_vaults:
         return []
+    path = list_path()
     try:
-        by_place = {os.path.realpath(folder): folder for folder in _remembered()}
+        return list(_besides(settings.vault, (path, current_stamp(path))))
     except OSError as error:
-        settings.warn(f"{list_path()}: {error.strerror}, so the vaults that it names are left out")
+        settings.warn(f"{path}: {error.strerror}, so the vaults that it names are left out")
         return []
-    by_place.pop(os.path.realpath(settings.vault), None)
-    return list(by_place.values())
+
+
+@lru_cache(maxsize=1)
+def _besides(vault: str, _state_of_list: object) -> tuple[str, ...]:
+    """A search asks once a session."""
+    by_place = {os.path.realpath(folder): folder for folder in _remembered()}
+    by_place.pop(os.path.realpath(vault), None)
+    return tuple(by_place.values())
 
 
 def _remembered() -> Iterator[str]:
