@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -30,8 +30,6 @@ from recover_fast.system.text import printable
 
 if TYPE_CHECKING:
     from recover_fast.browse.app import Browser
-
-T = TypeVar("T")
 
 
 class Actions:

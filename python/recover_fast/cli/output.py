@@ -66,9 +66,7 @@ class Output:
         self.line()
         self.line(text, bold=True)
 
-    def paragraph(
-        self, text: str, *, indent: int = 0, hang: int = 0, color: str | None = None
-    ) -> None:
+    def paragraph(self, text: str, *, indent: int = 0, hang: int = 0) -> None:
         """Print prose, broken at spaces. `hang` indents the lines after the first further."""
         import textwrap
 
@@ -80,7 +78,7 @@ class Output:
             break_long_words=False,
             break_on_hyphens=False,
         ):
-            self.line(line, color=color)
+            self.line(line)
 
     def more(self, count: int, *, indent: int = 2) -> None:
         """Say how many rows were left out, if any were."""

@@ -60,9 +60,6 @@ class Sidecar(Struct, frozen=True, gc=False):
     sha256: str | None = None
     tool_use_id: str | None = None
     """None unless the sidecar is sound and held still."""
-    spawn_depth: int | None = None
-    has_agent_type: bool = False
-    has_description: bool = False
     parent_agent_id: str | None = None
 
 

@@ -140,7 +140,6 @@ class _Surgery:
     ) -> None:
         self.plan = Plan("repair")
         self._references, self._wishes, self._options = references, wishes, options
-        self._settings = settings
         self._examiner = Examiner(settings)
         self._rewriter = cache(partial(rewriter_for, settings=settings))
         self._rewrites: defaultdict[Client, dict[str, Content]] = defaultdict(dict)

@@ -33,14 +33,11 @@ def read_sidecar(transcript_path: str, settings: Settings) -> Sidecar:
         isinstance(call, str) and call.isprintable() and len(call) <= settings.limits.tool_id_chars
     ):
         return Sidecar(path, SidecarStatus.INVALID_SCHEMA, *read)
-    depth, parent = document.get("spawnDepth"), document.get("parentAgentId")
+    parent = document.get("parentAgentId")
     return Sidecar(
         path,
         SidecarStatus.OK,
         *read,
         tool_use_id=call if call and contents.stable else None,
-        spawn_depth=depth if type(depth) is int and 0 <= depth < 1 << 63 else None,
-        has_agent_type="agentType" in document,
-        has_description="description" in document,
         parent_agent_id=parent if isinstance(parent, str) else None,
     )

@@ -43,8 +43,8 @@ UNHIDE = repair_with("--unhide", "--apply")
 ARCHIVE = (PROGRAM, "archive", "export", "--apply")
 
 
-def error(code: str, message: str, cure: str | None, fix: tuple[str, ...] = REPAIR) -> Problem:
-    return Problem(code, Severity.ERROR, message, cure, fix if cure else None)
+def error(code: str, message: str, cure: str | None) -> Problem:
+    return Problem(code, Severity.ERROR, message, cure, REPAIR if cure else None)
 
 
 def notice(

@@ -64,9 +64,9 @@ def read_document(path: str, settings: Settings, records: str | None = None) -> 
     return Document(path, value, reading)
 
 
-def open_document(path: str, context: ReadContext, records: str | None = None) -> Document:
+def open_document(path: str, context: ReadContext) -> Document:
     """`read_document`, with a warning for whatever went wrong."""
-    document = read_document(path, context.settings, records)
+    document = read_document(path, context.settings)
     context.report(path, document.reading)
     return document
 

@@ -44,7 +44,6 @@ class Part(Struct, gc=False):
     prompt: Any = None
     mime: Any = None
     url: Any = None
-    filename: Any = None
 
 
 class ToolState(Struct, gc=False):

@@ -83,7 +83,6 @@ def _all(settings: Settings) -> list[Session]:
 class _Planner:
     def __init__(self, settings: Settings) -> None:
         self.refusals: dict[Left, RecoverFastError] = {}
-        self._settings = settings
         self._usage = changes.Usage()
         self._rewriter = cache(partial(rewriter_for, settings=settings))
         self._contents: defaultdict[Client, dict[str, Content]] = defaultdict(dict)
