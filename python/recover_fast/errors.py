@@ -53,6 +53,11 @@ class RecoverFastError(Exception):
         return f"{self.message} {self.hint}"
 
 
+def reason_of(error: Exception) -> str:
+    """Its words, without the number and the path that an OSError adds."""
+    return getattr(error, "strerror", None) or str(error)
+
+
 @contextlib.contextmanager
 def refusing_os_errors() -> Iterator[None]:
     try:

@@ -1,13 +1,22 @@
 """The base of both panes: only the lines in view are ever drawn, and never from markup."""
 
+from typing import ClassVar
+
 from rich.segment import Segment
 from rich.text import Text
+from textual.binding import Binding, BindingType
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 
 class Lines(ScrollView, can_focus=True):
     ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)"),
+        Binding("down,j", "move(1)"),
+        Binding("pageup,b", "leap(-1)"),
+        Binding("pagedown,space", "leap(1)"),
+    ]
 
     @property
     def cells(self) -> int:

@@ -31,10 +31,6 @@ class Landing(Enum):
 
 class Reader(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup,b", "leap(-1)"),
-        Binding("pagedown,space", "leap(1)"),
         Binding("home,g", "first"),
         Binding("end,G", "last"),
         Binding("left", "app.leave_reader"),

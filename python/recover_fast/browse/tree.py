@@ -19,10 +19,6 @@ from recover_fast.system.text import printable
 
 class SessionTree(Lines):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up,k", "move(-1)"),
-        Binding("down,j", "move(1)"),
-        Binding("pageup,b", "leap(-1)"),
-        Binding("pagedown,space", "leap(1)"),
         Binding("home,g", "go(0)"),
         Binding("end,G", "go(-1)"),
         Binding("left", "close"),

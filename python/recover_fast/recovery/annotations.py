@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, reason_of
 from recover_fast.recovery.bundle import terms
 from recover_fast.recovery.bundle.findings import Continuation
 from recover_fast.recovery.bundle.gaps import ACCEPTABLE
@@ -150,8 +150,7 @@ def load_annotations(name: str, limit: int) -> tuple[Contents, dict[str, Any]]:
             )
         raw = _decoded(contents.data)
     except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        message = f"Cannot read the annotations {name}: {reason}."
+        message = f"Cannot read the annotations {name}: {reason_of(error)}."
         raise RecoverFastError("annotations_invalid", message, hint) from error
     try:
         msgspec.convert(raw, _Document)

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Struct
 
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, reason_of
 from recover_fast.system.files import StrPath, read_regular
 from recover_fast.system.home import Home
 from recover_fast.system.limits import MIB, RecoveryLimits, ScanLimits
@@ -177,10 +177,9 @@ def _read_config(path: str) -> _ConfigFile:
         values = config_values(read_regular(os.path.realpath(path), MIB).data)
         return msgspec.convert(values, _ConfigFile)
     except (OSError, ValueError, RecursionError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
         raise RecoverFastError(
             "config_invalid",
-            f"Cannot use the config file {path}: {reason}.{_key_meant(str(error))}",
+            f"Cannot use the config file {path}: {reason_of(error)}.{_key_meant(str(error))}",
             "Correct it, or remove it to use the defaults.",
         ) from error
 

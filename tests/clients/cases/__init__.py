@@ -71,7 +71,7 @@ class Expected:
     inline_calls: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Case:
     """A home that holds one client's files, and every session that is in it."""
 
@@ -87,6 +87,10 @@ class Case:
 
     def __str__(self):
         return f"{self.client}-{self.name}"
+
+
+def case_of(client, credentials, name, lay_out, *sessions, warns=False):
+    return Case(client, name, lay_out, sessions, credentials, warns)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 import hashlib
 import json
+from functools import partial
 
 from recover_fast.model import Client, Kind
-from tests.clients.cases import Case, Expected, Fixture, Sample
+from tests.clients.cases import Expected, Fixture, Sample, case_of
 from tests.clients.databases import SECRET, build, editing
 from tests.support import write
 
@@ -99,15 +100,7 @@ def cli_stores(home):
     )
 
 
-def case(name, lay_out, *sessions, warns=False):
-    return Case(
-        client=Client.CURSOR,
-        name=name,
-        lay_out=lay_out,
-        sessions=sessions,
-        credentials=CREDENTIALS,
-        warns=warns,
-    )
+case = partial(case_of, Client.CURSOR, CREDENTIALS)
 
 
 YARD = "/src/boat yard"

@@ -1,7 +1,9 @@
+from functools import partial
+
 import zstandard
 
 from recover_fast.model import Client, Kind
-from tests.clients.cases import Case, Expected, Fixture, Sample, Starts
+from tests.clients.cases import Expected, Fixture, Sample, Starts, case_of
 from tests.clients.databases import build
 from tests.support import FIXTURES, jsonl, write
 
@@ -37,14 +39,7 @@ def migrated(home):
     return build(agent / "agent/openclaw-agent.sqlite", *scripts)
 
 
-def case(name, lay_out, *sessions):
-    return Case(
-        client=Client.OPENCLAW,
-        name=name,
-        lay_out=lay_out,
-        sessions=sessions,
-        credentials=CREDENTIALS,
-    )
+case = partial(case_of, Client.OPENCLAW, CREDENTIALS)
 
 
 CASES = [

@@ -1,5 +1,7 @@
+from functools import partial
+
 from recover_fast.model import Client, Kind
-from tests.clients.cases import Case, Expected, Fixture, Sample, Starts
+from tests.clients.cases import Expected, Fixture, Sample, Starts, case_of
 from tests.clients.databases import build
 
 DATA = ".local/share/opencode"
@@ -56,14 +58,7 @@ def library(session_id, rewound=()):
     )
 
 
-def case(name, lay_out, *sessions):
-    return Case(
-        client=Client.OPENCODE,
-        name=name,
-        lay_out=lay_out,
-        sessions=sessions,
-        credentials=CREDENTIALS,
-    )
+case = partial(case_of, Client.OPENCODE, CREDENTIALS)
 
 
 CASES = [

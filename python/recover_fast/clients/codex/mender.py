@@ -23,7 +23,7 @@ from recover_fast.clients.codex.places import dated_path, home_for
 from recover_fast.clients.codex.screening import CodexScreen
 from recover_fast.clients.common.problems import MISSING_PROJECT, Problem
 from recover_fast.clients.mender import Case, Destination, Mender, Wishes, bloat
-from recover_fast.errors import RecoverFastError, refusing_os_errors
+from recover_fast.errors import RecoverFastError, reason_of, refusing_os_errors
 from recover_fast.model import Kind, Reading, Session, Transcript
 from recover_fast.system.journal import Plan
 from recover_fast.system.settings import Settings
@@ -51,8 +51,7 @@ class _Home:
             index = Index(self.path, self._settings)
             cache = DisplayCache(self.path, self._settings)
         except (OSError, ValueError) as error:
-            reason = error.strerror if isinstance(error, OSError) else error
-            return problems.UNREADABLE_INDEX.filled(path=self.path, reason=reason)
+            return problems.UNREADABLE_INDEX.filled(path=self.path, reason=reason_of(error))
         return (index, cache) if index.path else problems.NO_INDEX
 
 

@@ -20,7 +20,7 @@ from recover_fast.clients.codex.headers import read_headers
 from recover_fast.clients.codex.index import Index, Thread, indexed_path
 from recover_fast.clients.codex.offsets import AsItIs, with_payload
 from recover_fast.clients.relinking import InUse, Relinker, Relocation, Translate
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, reason_of
 from recover_fast.model import Kind, Session, Transcript
 from recover_fast.system.editing import fields_of, require_whole, with_fields
 from recover_fast.system.folders import below, parts_of
@@ -111,10 +111,9 @@ class _Home:
         try:
             self._index = Index(home, settings)
         except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or error
             raise RecoverFastError(
                 "database_refused",
-                f"Codex's index in {home} cannot be read: {reason}.",
+                f"Codex's index in {home} cannot be read: {reason_of(error)}.",
                 "Close Codex and move state_*.sqlite* away; Codex makes it again.",
             ) from error
 

@@ -18,6 +18,7 @@ from recover_fast.clients.vscode_copilot import Store, storage_of
 from recover_fast.clients.vscode_copilot.reader import conversation
 from recover_fast.clients.vscode_copilot.state import Chat, LogFacts
 from recover_fast.clients.vscode_copilot.stores import database_chats
+from recover_fast.errors import reason_of
 from recover_fast.model import Client, Faults, Kind, Reading, Transcript
 from recover_fast.system.documents import compact_json
 from recover_fast.system.native import scan_files
@@ -58,7 +59,7 @@ def _describe_database(path: str, settings: Settings) -> list[Transcript]:
     try:
         chats = database_chats(path)
     except (OSError, ValueError) as error:
-        faults = Faults(error=getattr(error, "strerror", None) or str(error))
+        faults = Faults(error=reason_of(error))
         return [Transcript(path, Client.VSCODE_COPILOT, Kind.OTHER, Reading(None, 0, 0, 0, faults))]
     transcripts = []
     for session_id, fields in chats.items():

@@ -13,7 +13,7 @@ from typing import Annotated, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, reason_of
 from recover_fast.model import Session
 from recover_fast.system import writer
 from recover_fast.system.documents import pretty_json
@@ -227,10 +227,9 @@ def _checked(path: str, shape: type[T]) -> T | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
         raise RecoverFastError(
             "INVALID_REGISTRY",
-            f"{path} is damaged ({reason}), and was left as it is.",
+            f"{path} is damaged ({reason_of(error)}), and was left as it is.",
             "Correct it, restore it from a backup, or move it away to start afresh.",
         ) from error
     return document
