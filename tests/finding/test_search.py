@@ -24,7 +24,7 @@ from tests.finding.transcripts import (
     result,
     said,
 )
-from tests.support import write
+from tests.support import jsonl, write
 
 
 def found(query, *filters, **options):
@@ -97,6 +97,39 @@ def test_a_limit_gives_the_newest_hits_of_all_sessions(seed, home):
         assert [hit.time for hit in hits] == newest[: limit or None]
     since = Filters(since=datetime(2026, 3, 20, tzinfo=UTC))
     assert len(found("needle", since, limit=0)) == sum(time.day >= 20 for time in newest)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_newest_hits_are_found_however_the_files_end(seed, home):
+    rng = random.Random(seed)
+    endings = [
+        b"",
+        b'{"type":"user","timestamp":"2026-0',
+        jsonl({"type": "last-prompt"}) * 900,
+        jsonl({"type": "progress", "data": "x" * 200_000}),
+    ]
+    for number, day in enumerate(rng.sample(range(1, 29), 28) * 2, 1):
+        path = claude_session(home, number, [said(number, "user", "needle", day=day)])
+        path.write_bytes(path.read_bytes() + rng.choice(endings))
+    beyond_any_tail = {"type": "progress", "data": "x" * (3 << 20)}
+    claude_session(home, 99, [said(1, "user", "needle", day=30), beyond_any_tail])
+    for number in range(100, 120):
+        claude_session(home, number, [said(1, "user", "needle", day=1)])
+    hits = recover_fast.search("needle", limit=5)
+    assert [hit.time.day for hit in hits] == [30, 28, 28, 27, 27]
+
+
+def test_in_a_copied_home_a_limit_spares_the_older_sessions(home):
+    """The warning about its damage tells that a file was read."""
+    oldest = claude_session(home, 1, [said(1, "user", "needle", day=1)])
+    oldest.write_bytes(b"damaged\n" + oldest.read_bytes())
+    for number in range(2, 60):
+        claude_session(home, number, [said(number, "user", "needle", day=2)])
+    for limit, is_read in ((3, False), (0, True)):
+        warnings = []
+        settings = recover_fast.Settings.load(on_warning=warnings.append)
+        assert len(found("needle", limit=limit, settings=settings)) == (limit or 59)
+        assert bool(warnings) == is_read
 
 
 def test_each_hit_is_marked_and_its_printed_command_shows_it(home, cli):

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Facts)
 
 TITLE_CHARACTERS = 200
+_TAIL_BYTES = (8 << 10, 128 << 10, 2 << 20)
 
 IdTest = Callable[[str], bool]
 """Whether the session with an id is wanted."""
@@ -238,3 +240,14 @@ class PlainLogAdapter(FoldingAdapter[F]):
             receive([self.identify(found[at], reading, facts) for at, reading, facts in batch])
 
         scan_in_batches(paths, self.facts, settings, identify, checked=self.checked_facts)
+
+    def last_times(self, paths: Sequence[str], settings: Settings) -> dict[str, datetime]:
+        """Each transcript's `updated_at`, where the end of its file is enough to tell."""
+        times: dict[str, datetime] = {}
+        for tail in _TAIL_BYTES:
+            paths = [path for path in paths if path not in times]
+            summaries = scan_files(paths, self.facts, settings, tail_bytes=tail)
+            for path, summary in zip(paths, summaries, strict=True):
+                if time := self.identify(path, *summary).updated_at:
+                    times[path] = time
+        return times

@@ -2,11 +2,11 @@
 
 import math
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import compress
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from recover_fast.clients import ADAPTERS
 from recover_fast.clients.base import PlainLogAdapter
@@ -20,6 +20,8 @@ from recover_fast.system.settings import Settings
 _FIRST_BATCH = 16
 _GROWTH = 4
 _CLOCK_SLACK = 60
+_SELDOM = 16
+"""With a match in fewer than one session in so many, nearly all will have to be filtered."""
 
 
 class Batch(Struct, frozen=True):
@@ -33,7 +35,8 @@ class _Files(Struct, gc=False):
 
     client: Client
     paths: list[str]
-    modified: float = 0
+    until: float = math.inf
+    """Nothing in them is newer, in epoch seconds."""
 
 
 class Candidates:
@@ -47,25 +50,37 @@ class Candidates:
     def batches(self, *, newest_first: bool) -> Iterator[Batch]:
         """With `newest_first` they start small, so that a caller with enough can stop early."""
         named = _take_named(self.found)
-        size = len(named)
+        size, is_by_content = len(named), False
         if newest_first:
             size = _FIRST_BATCH
-            for files in named:
-                files.modified = max(map(_modified, files.paths))
-            named.sort(key=attrgetter("modified"), reverse=True)
-            self._sieve.start([path for files in named for path in files.paths])
+            self._put_in_order(named, _modified)
         sessions = self._unnamed()
         while True:
             fresh, named = self._passing(named[:size]), named[size:]
             sessions += fresh
-            if named and any(recency(s) > _modified(s.path) + _CLOCK_SLACK for s in fresh):
-                size = len(named)  # A clock was wrong, so the files' times tell nothing.
+            if named and not is_by_content and _times_mislead(fresh, size, named[0].until):
+                self._date_by_content(named)
+                size, is_by_content = _FIRST_BATCH, True
                 continue
             sessions.sort(key=recency, reverse=True)
-            yield Batch(sessions, named[0].modified if named else -math.inf)
+            yield Batch(sessions, named[0].until if named else -math.inf)
             if not named:
                 return
             sessions, size = [], size * _GROWTH
+
+    def _date_by_content(self, named: list[_Files]) -> None:
+        settings, times = structs.replace(self._settings, progress=None), dict[str, float]()
+        for client in {files.client for files in named}:
+            if isinstance(adapter := ADAPTERS[client], PlainLogAdapter):
+                paths = [path for files in named if files.client is client for path in files.paths]
+                times |= {p: t.timestamp() for p, t in adapter.last_times(paths, settings).items()}
+        self._put_in_order(named, lambda path: times.get(path, math.inf))
+
+    def _put_in_order(self, named: list[_Files], time_of: Callable[[str], float]) -> None:
+        for files in named:
+            files.until = max(map(time_of, files.paths))
+        named.sort(key=attrgetter("until"), reverse=True)
+        self._sieve.start([path for files in named for path in files.paths])
 
     def _start(self, client: Client, paths: list[str]) -> None:
         if isinstance(ADAPTERS[client], PlainLogAdapter):
@@ -98,6 +113,13 @@ def _take_named(found: catalog.Found) -> list[_Files]:
                 named[client, id] = _Files(client, [path])
         found.keep_files(client, rest)
     return list(named.values())
+
+
+def _times_mislead(fresh: list[Session], filtered: int, rest_until: float) -> bool:
+    """A clock was wrong, or the files were copied, so that their times hold many hits back."""
+    if any(recency(s) > _modified(s.path) + _CLOCK_SLACK for s in fresh):
+        return True
+    return sum(recency(s) + _CLOCK_SLACK < rest_until for s in fresh) > filtered // _SELDOM
 
 
 def _modified(path: str) -> float:

@@ -41,6 +41,7 @@ class _Request(Struct):
     limits: ScanLimits
     sha256: bool
     pattern: str | None
+    tail_bytes: int | None
 
 
 def scan_files(
@@ -50,11 +51,13 @@ def scan_files(
     *,
     sha256: bool = False,
     pattern: str | None = None,
+    tail_bytes: int | None = None,
 ) -> list[tuple[Reading, F]]:
     """Validate and fold JSON Lines files, plain or `.zst`, on all cores. One result a path.
 
     `pattern` is a regular expression in the syntax of Rust's `regex` crate, without Unicode
     classes. It is tried on each record's raw bytes, escapes and all, and sets `Reading.matched`.
+    With `tail_bytes`, of a plain file only the lines that start so near its end are read.
     """
     results: list[Any] = [None] * len(paths)
 
@@ -62,7 +65,9 @@ def scan_files(
         for index, reading, folded in batch:
             results[index] = reading, folded
 
-    scan_in_batches(paths, facts, settings, receive, sha256=sha256, pattern=pattern)
+    scan_in_batches(
+        paths, facts, settings, receive, sha256=sha256, pattern=pattern, tail_bytes=tail_bytes
+    )
     return results
 
 
@@ -74,6 +79,7 @@ def scan_in_batches(
     *,
     sha256: bool = False,
     pattern: str | None = None,
+    tail_bytes: int | None = None,
     checked: type[F] | None = None,
 ) -> None:
     """`scan_files`, which begins while `paths` are still being found.
@@ -83,7 +89,7 @@ def scan_in_batches(
     """
     decoder = _decoder(facts)
     request = _Request(
-        _folds(checked or facts), facts.record_marks, settings.limits, sha256, pattern
+        _folds(checked or facts), facts.record_marks, settings.limits, sha256, pattern, tail_bytes
     )
 
     found: list[str] = []

@@ -27,6 +27,8 @@ pub struct Request {
     pub limits: Limits,
     pub sha256: bool,
     pub pattern: Option<String>,
+    /// Of a plain file, read only the lines that start in so many bytes at its end.
+    pub tail_bytes: Option<u64>,
 }
 
 pub struct Scanner {
@@ -35,6 +37,7 @@ pub struct Scanner {
     limits: Limits,
     sha256: bool,
     pattern: Option<Regex>,
+    tail_bytes: Option<u64>,
     tuning: Tuning,
     long_line_turn: LongLineTurn,
 }
@@ -49,6 +52,7 @@ impl Scanner {
             limits: request.limits,
             sha256: request.sha256,
             pattern: pattern.map_err(|error| error.to_string())?,
+            tail_bytes: request.tail_bytes,
             tuning,
             long_line_turn: LongLineTurn::default(),
         })
@@ -85,9 +89,13 @@ impl Scanner {
         let source = Source::open(path)?;
         let size = source.stamp.size;
         let in_order = source.compressed || self.sha256 || size > self.limits.file_bytes;
-        let part = match in_order {
-            true => None,
-            false => self.in_parts(&source, workers),
+        let part = match (in_order, self.tail_bytes) {
+            (true, _) => None,
+            (false, None) => self.in_parts(&source, workers),
+            (false, Some(tail)) => {
+                let starts = size.saturating_sub(tail)..size;
+                Some(workers.with(|worker| worker.read_part(&source, starts, false)))
+            }
         };
         let part = part.unwrap_or_else(|| workers.with(|worker| worker.read_whole(&source)));
         Ok(part.summary(source.stamp, source.has_changed()))
