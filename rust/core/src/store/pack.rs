@@ -145,6 +145,7 @@ fn compress(data: &[u8], frame: &mut Vec<u8>, effort: Effort) -> io::Result<usiz
         // A large table of long matches finds about as much as zstd's long mode, in 70% of its time.
         compressor.set_parameter(CParameter::HashLog(19))?;
         compressor.set_parameter(CParameter::ChainLog(14))?;
+        compressor.set_parameter(CParameter::MinMatch(6))?;
     }
     compressor.set_parameter(CParameter::ChecksumFlag(true))?;
     frame.clear();
