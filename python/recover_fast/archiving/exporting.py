@@ -13,6 +13,7 @@ from recover_fast.archiving.view import Views
 from recover_fast.model import Client
 from recover_fast.sessions.vault.contents import Vault
 from recover_fast.sessions.vault.records import Record
+from recover_fast.system.beside import in_batches
 from recover_fast.system.settings import ArchiveFormat, Settings
 from recover_fast.system.store import Stored
 
@@ -109,7 +110,7 @@ class Export:
         stopped = None
         with self._reporting_failure():
             self._vault.manifest.heal()
-        for batch in _batches(due):
+        for batch in in_batches(due, lambda draft: sum(draft.unstored.values()), _BATCH_BYTES):
             records: dict[Draft, Record] = {}
             try:
                 if not stopped:
@@ -189,16 +190,3 @@ class Export:
         files = len(draft.members) + len(draft.unstored)
         destination = (record and record.archive_path) or self._vault.store.folder
         return Outcome(draft.parcel.key, Result.DONE, files, draft.size, destination=destination)
-
-
-def _batches(drafts: list[Draft]) -> Iterator[list[Draft]]:
-    batch: list[Draft] = []
-    size = 0
-    for draft in drafts:
-        batch.append(draft)
-        size += sum(draft.unstored.values())
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

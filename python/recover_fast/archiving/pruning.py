@@ -1,9 +1,9 @@
 """Deletes old sessions, each only after the vault has just given its bytes back."""
 
+import contextlib
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Any
 
@@ -16,15 +16,15 @@ from recover_fast.archiving.results import Outcome, Pruned, Result, count, total
 from recover_fast.archiving.view import Views
 from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import ANY, Parcel
+from recover_fast.clients.reading import ReadContext
 from recover_fast.errors import RecoverFastError, refusing_os_errors
 from recover_fast.model import Client, Stamp
 from recover_fast.sessions import changes
 from recover_fast.sessions.vault import known
 from recover_fast.sessions.vault.contents import Vault
+from recover_fast.system.beside import Checkpoint, checked, spread_files
 from recover_fast.system.files import current_stamp, sha256_of
-from recover_fast.system.folds import Facts
 from recover_fast.system.journal import Kept, Plan
-from recover_fast.system.native import RecordStream
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import plural
 from recover_fast.system.times import moment
@@ -109,9 +109,7 @@ class Prune:
         store, views = self._vault.store, Views(self._vault, self._settings)
         damaged = set(store.damaged(sorted(wanted), self._settings.progress) if wanted else ())
         damaged.update(store.missing(sorted(wanted)))
-        paths = [path for _, _, stamps, _ in archived for path in stamps]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-            live = dict(zip(paths, pool.map(sha256_of, paths), strict=True))
+        live = _hashes({p: s.size for _, _, stamps, _ in archived for p, s in stamps.items()})
         place_of = Places(self._settings).place_of
         for parcel, record, stamps, hashes in archived:
             if any(live[path] != hashes.get(place_of(path), "") for path in stamps):
@@ -224,8 +222,12 @@ def _deletable(parcel: Parcel) -> list[str]:
     return [path for path, part in parcel.files.items() if part.deletable]
 
 
-class _AnyRecord(Facts, frozen=True):
-    record_marks = ()
+def _hashes(sizes: dict[str, int]) -> dict[str, str | None]:
+    def of(paths: list[str], checkpoint: Checkpoint) -> dict[str, str | None]:
+        return {path: sha256_of(path) for path in checked(paths, checkpoint)}
+
+    with spread_files(of, sizes) as batches:
+        return {path: sha256 for batch in batches for path, sha256 in batch.items()}
 
 
 class _Times(Struct, gc=False):
@@ -235,19 +237,11 @@ class _Times(Struct, gc=False):
     time: Any = None
 
 
-_TIMES = msgspec.json.Decoder(_Times)
-
-
 def _has_time_after(cutoff: datetime, path: str, settings: Settings) -> bool:
-    try:
-        for lines, _ in RecordStream(path, _AnyRecord, settings):
-            for line in lines.splitlines():
-                try:
-                    values = msgspec.structs.astuple(_TIMES.decode(line))
-                except (msgspec.DecodeError, RecursionError):
-                    continue
-                if any(value and (time := moment(value)) and time > cutoff for value in values):
+    # If it cannot be read, it cannot be hashed either, and stays for that reason.
+    with contextlib.suppress(OSError):
+        for _, times in ReadContext(settings.without_warnings()).records(path, _Times):
+            for value in filter(None, msgspec.structs.astuple(times)):
+                if (time := moment(value)) and time > cutoff:
                     return True
-    except OSError:
-        return False  # Then it cannot be hashed either, and stays for that reason.
     return False

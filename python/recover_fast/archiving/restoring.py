@@ -1,13 +1,12 @@
 """Puts archived sessions back, byte for byte, and never over anything."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, cached_property, partial
 
 from recover_fast.archiving import access
 from recover_fast.archiving.relisting import Relisting
 from recover_fast.archiving.results import Outcome, Restored, Result, count, totals, why
-from recover_fast.archiving.uniting import United
 from recover_fast.clients.common.places import Places
 from recover_fast.clients.keeping import Keeper, keeper_for
 from recover_fast.errors import RecoverFastError
@@ -16,9 +15,11 @@ from recover_fast.sessions import changes
 from recover_fast.sessions.library import Reference
 from recover_fast.sessions.vault.contents import Holdings, newest
 from recover_fast.sessions.vault.records import Format, Member, Record
+from recover_fast.sessions.vault.united import United
 from recover_fast.system import writer
+from recover_fast.system.beside import Checkpoint, checked, in_batches, spread_files
 from recover_fast.system.files import StrPath, current_stamp, sha256_of
-from recover_fast.system.journal import Plan
+from recover_fast.system.journal import Plan, Version
 from recover_fast.system.settings import Settings
 from recover_fast.system.text import local_time, plural, size
 
@@ -79,15 +80,21 @@ class _Restore:
         self.changes: list[str] = []
 
     def into_new(self, folder: str) -> None:
-        self._folder, failed = folder, {}
-        with writer.staged_folder(folder) as stage:
-            members = (member for record in self._records for member in record.members)
-            for place, chunks in self._vault.files(members).items():
+        self._folder = folder
+        members = [member for record in self._records for member in record.members]
+        files, sizes = self._vault.files(members), {m.place: m.size for m in members}
+        failed: dict[str, str] = {}
+
+        def write(places: list[str], checkpoint: Checkpoint) -> None:
+            for place in checked(places, checkpoint):
                 try:
-                    stage.write(place, chunks())
+                    stage.write(place, checked(files[place](), checkpoint))
                 except (OSError, ValueError) as error:
                     writer.remove(os.path.join(stage.path, place))
                     failed[place] = f"{place}: {why(error)}"
+
+        with writer.staged_folder(folder) as stage, spread_files(write, sizes) as written:
+            list(written)
         for record in self._records:
             for member in record.members:
                 if member.place in failed:
@@ -140,13 +147,15 @@ class _Restore:
         plan = Plan("archive restore", plural(len(places), "file"))
         for place in places:
             member = newest(member for _, member in by_place[place])
-            plan.create(self._places.path_of(place), partial(self._vault.read, member.sha256))
+            stored, path = Version(member.sha256, member.size), self._places.path_of(place)
+            plan.bring_back(path, stored, partial(self._vault.read, member.sha256))
         return plan
 
     def _relist(self, apply: bool) -> None:
         records = {r.stable_key: r for r in self._records if not self._troubles[r.stable_key]}
         relisting = self._relisting
-        steps = [(relisting.rows, batch) for batch in _row_batches(records.values())]
+        batches = in_batches(records, lambda key: _row_bytes(records[key]), _ROW_BYTES)
+        steps = [(relisting.rows, batch) for batch in batches]
         for step, batch in [*steps, (relisting.enlistment, list(records))] if apply else steps:
 
             def plan(keys: list[str], step: Callable[[list[Record]], Plan] = step) -> Plan:
@@ -192,16 +201,8 @@ class _Restore:
         return Outcome(key, result, len(written), total, "; ".join(troubles) or None, path)
 
 
-def _row_batches(records: Iterable[Record]) -> Iterator[list[str]]:
-    keys: list[str] = []
-    held = 0
-    for record in records:
-        keys.append(record.stable_key)
-        held += sum(member.size for member in record.members if member.format is Format.ROWS)
-        if held >= _ROW_BYTES:
-            yield keys
-            keys, held = [], 0
-    yield keys
+def _row_bytes(record: Record) -> int:
+    return sum(member.size for member in record.members if member.format is Format.ROWS)
 
 
 def _named(text: str, records: list[Record], where: str, settings: Settings) -> list[Record]:

@@ -71,7 +71,7 @@ class Move:
     def __init__(
         self, source: Source, client: Client, options: Options, settings: Settings
     ) -> None:
-        self._source, self._client, self._settings = source, client, settings
+        self._source, self._client = source, client
         tally, kind = Tally(), target_class(client)
         first_prompt, self._events = peek_at_prompt(source, source.events(tally))
         cwd = folder_of(source, options.cwd, settings)

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from recover_fast.clients.common.violations import Fingerprint
 from recover_fast.clients.writing import NativeTarget, Target
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, reason_of
 from recover_fast.system.files import read_chunks, stamp_of
 from recover_fast.system.folds import Facts
 from recover_fast.system.journal import Plan
@@ -59,7 +59,7 @@ def register(target: Target, plan: Plan, store: str, settings: Settings) -> list
         if any(os.path.lexists(step.path) and not _is_plain(step.path) for step in entry.tails):
             raise ValueError(f"{path} is not a plain file")
     except (OSError, ValueError) as error:
-        warn_unregistered(target, store, getattr(error, "strerror", None) or str(error), settings)
+        warn_unregistered(target, store, reason_of(error), settings)
         return []
     plan.extend(entry)
     return [Registered(store, path)] if path else []

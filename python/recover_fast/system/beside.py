@@ -1,8 +1,9 @@
 """Hashing, indexing and writing need no interpreter, so a thread does them beside the caller."""
 
 import contextlib
+import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,10 +11,15 @@ from recover_fast.system.heap import reuse_freed_pages
 from recover_fast.system.limits import MIB
 
 T = TypeVar("T")
+R = TypeVar("R")
 Checkpoint = Callable[[], None]
 
 PIECE = MIB
 """A thread has to wait for the interpreter between pieces, so smaller ones would fall behind."""
+_MOST_THREADS = 6
+_BYTES_A_TASK = 32 * MIB
+_SMALL_FILE = 48 << 10
+"""With smaller ones, threads spend more on handing the interpreter over than they save."""
 
 
 @contextlib.contextmanager
@@ -62,14 +68,53 @@ def fed_in_pieces(consume: Callable[[bytes], object]) -> Iterator[Callable[[byte
 @contextlib.contextmanager
 def begun_beside(work: Callable[[Checkpoint], T]) -> Iterator[Future[T]]:
     """`work` is given a function to call often, which ends it once the block has been left."""
+    with _pool(1) as (pool, checkpoint):
+        yield pool.submit(work, checkpoint)
+
+
+@contextlib.contextmanager
+def spread_files(
+    work: Callable[[list[T], Checkpoint], R], sizes: Mapping[T, int]
+) -> Iterator[Iterator[R]]:
+    """`begun_beside` for runs of neighbouring files, on all cores. The results come in order."""
+    batches = list(in_batches(sizes, sizes.__getitem__, _BYTES_A_TASK))
+    if len(batches) < 2 or sum(sizes.values()) < len(sizes) * _SMALL_FILE:
+        yield (work(batch, lambda: None) for batch in batches)
+        return
+    # One more than the cores, since some thread is mostly waiting for the disk.
+    with _pool(min((os.cpu_count() or 1) + 1, _MOST_THREADS)) as (pool, checkpoint):
+        yield pool.map(lambda batch: work(batch, checkpoint), batches)
+
+
+def checked(items: Iterable[T], checkpoint: Checkpoint) -> Iterator[T]:
+    for item in items:
+        checkpoint()
+        yield item
+
+
+def in_batches(items: Iterable[T], size_of: Callable[[T], int], full: int) -> Iterator[list[T]]:
+    """Each batch ends with the item that makes it `full`."""
+    batch, size = list[T](), 0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) >= full:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+@contextlib.contextmanager
+def _pool(threads: int) -> Iterator[tuple[ThreadPoolExecutor, Checkpoint]]:
     is_left = False
 
     def checkpoint() -> None:
         if is_left:
             raise CancelledError
 
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            yield pool.submit(work, checkpoint)
-        finally:
-            is_left = True
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool, checkpoint
+    finally:
+        is_left = True
+        pool.shutdown(cancel_futures=True)

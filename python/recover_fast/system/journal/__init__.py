@@ -5,6 +5,6 @@ the clients' own locks say. `sessions.changes.Usage` tells beforehand which sess
 """
 
 from recover_fast.system.journal.entries import Change
-from recover_fast.system.journal.plan import Action, Kept, Plan, Shown, Value
+from recover_fast.system.journal.plan import Action, Kept, Plan, Shown, Value, Version
 
-__all__ = ["Action", "Change", "Kept", "Plan", "Shown", "Value"]
+__all__ = ["Action", "Change", "Kept", "Plan", "Shown", "Value", "Version"]

@@ -16,15 +16,10 @@ from recover_fast.system import writer
 from recover_fast.system.files import names_in, open_regular
 from recover_fast.system.folders import ancestors
 from recover_fast.system.home import state_path
-from recover_fast.system.journal.plan import Action
+from recover_fast.system.journal.plan import Action, Version
 
 FORMAT = 1
 HIDDEN = ".recover-fast-"
-
-
-class Version(Struct, frozen=True):
-    sha256: str
-    size: int
 
 
 class FileRecord(Struct, omit_defaults=True):

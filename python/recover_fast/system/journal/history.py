@@ -68,8 +68,8 @@ def reversal(change: Change, settings: Settings) -> Plan:
     for record, path in zip(change.files, paths, strict=True):
         stamp, original = current_stamp(path), originals.of(record)
         if stamp is None:
-            if original and record.after is None:
-                plan.create(path, original)
+            if original and record.before and record.after is None:
+                plan.bring_back(path, record.before, original)
             elif original:
                 raise altered_error(change, f"{path} is gone")
         elif record.after is None and version_of(path) == record.before:
@@ -78,8 +78,8 @@ def reversal(change: Change, settings: Settings) -> Plan:
             not record.after or stamp.size != record.after.size or version_of(path) != record.after
         ):
             _refuse_unless_shared(change, path, record.shared, settings)
-        elif original:
-            plan.rewrite(path, stamp, original)
+        elif original and record.before:
+            plan.bring_back(path, record.before, original, over=stamp)
         else:
             plan.delete(path, stamp)
     paths = change.after_moves([tail.path for tail in change.tails])

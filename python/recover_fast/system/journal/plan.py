@@ -37,6 +37,11 @@ class Shown(Struct, frozen=True):
     """Where a move ends, or which table has its rows changed."""
 
 
+class Version(Struct, frozen=True):
+    sha256: str
+    size: int
+
+
 class Kept(Struct, frozen=True):
     """Where a file's bytes are stored already, and have just been read back from."""
 
@@ -54,6 +59,8 @@ class FileStep(Struct, frozen=True):
     kept: Kept | None = None
     shared: bool = False
     """A shared log that is new."""
+    stored: Version | None = None
+    """The chunks come from a store, which fails unless they are this. Any thread may read them."""
 
     @property
     def action(self) -> Action:
@@ -114,6 +121,12 @@ class Plan:
         self, path: str, chunks: Chunks, *, check: Callable[[str], None] | None = None
     ) -> None:
         self.files.append(FileStep(os.path.abspath(path), None, chunks, check))
+
+    def bring_back(
+        self, path: str, stored: Version, chunks: Chunks, *, over: Stamp | None = None
+    ) -> None:
+        """`create`, or with `over` `rewrite`, for a content that `chunks` reads from a store."""
+        self.files.append(FileStep(os.path.abspath(path), over, chunks, stored=stored))
 
     def delete(self, path: str, stamp: Stamp, *, kept: Kept | None = None) -> None:
         """With `kept`, the journal points there and saves no copy of its own."""

@@ -4,18 +4,18 @@ import errno
 import hashlib
 import os
 import stat
-import threading
 from collections import Counter
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 
 from recover_fast.errors import RecoverFastError
 from recover_fast.model import Stamp
 from recover_fast.system import writer
+from recover_fast.system.beside import Checkpoint, begun_beside
 from recover_fast.system.files import current_stamp, read_chunks, walk
 from recover_fast.system.folders import ancestors
 from recover_fast.system.journal import staging
-from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord, Version
-from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep
+from recover_fast.system.journal.entries import HIDDEN, Change, TailRecord
+from recover_fast.system.journal.plan import Action, FileStep, Plan, TailStep, Version
 from recover_fast.system.journal.usage import FileUsage
 from recover_fast.system.settings import Progress
 from recover_fast.system.store import Store, Stored
@@ -84,20 +84,14 @@ def stage_files(plan: Plan, change: Change, store: str, progress: Progress | Non
         staging.give_to_owner(folder)
     # What an undo replaces can be made again by the command that it takes back.
     unsaved = [] if change.undoes else [s for s in plan.files if s.stamp and not s.kept]
-    given_up, staged = threading.Event(), staging.Staging(change.time_ns)
-    with ThreadPoolExecutor(1) as beside:
-        saving = beside.submit(_save, unsaved, store, given_up, progress)
-        try:
-            for index, step in enumerate(plan.files):
-                if progress and saving.done():
-                    progress(index, len(plan.files), 0)
-                if step.chunks:
-                    hidden = change.beside(index, "new")
-                    change.files[index].after = staged.add(step, step.chunks(), hidden)
-            staged.prove()
-            saved = saving.result()
-        finally:
-            given_up.set()  # Else Ctrl-C would have to wait until all is saved.
+    with begun_beside(partial(_save, unsaved, store, progress)) as saving:
+
+        def tell(done: int) -> None:
+            if progress and saving.done():
+                progress(done, len(plan.files), 0)
+
+        staging.write_all(plan.files, change, tell)
+        saved = saving.result()
     for step, record in zip(plan.files, change.files, strict=True):
         if step.kept and step.stamp:
             record.before = Version(step.kept.sha256, step.stamp.size)
@@ -107,11 +101,10 @@ def stage_files(plan: Plan, change: Change, store: str, progress: Progress | Non
 
 
 def _save(
-    steps: list[FileStep], folder: str, given_up: threading.Event, progress: Progress | None
+    steps: list[FileStep], folder: str, progress: Progress | None, checkpoint: Checkpoint
 ) -> dict[str, Version]:
     def go_on(files_done: int, files: int, bytes_read: int) -> None:
-        if given_up.is_set():
-            raise CancelledError
+        checkpoint()
         if progress:
             progress(files_done, files, bytes_read)
 

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from recover_fast.errors import RecoverFastError
+from recover_fast.errors import RecoverFastError, reason_of
 from recover_fast.system.journal.entries import Blob, Cells, RowRecord
 from recover_fast.system.journal.plan import Action, Row, RowStep, Value
 from recover_fast.system.sqlite import translate
@@ -152,6 +152,6 @@ def _refusing(path: str) -> Iterator[None]:
         cause = translate(error, path)
         raise RecoverFastError(
             "database_refused",
-            f"Cannot change {path}. {cause.strerror if isinstance(cause, OSError) else cause}.",
+            f"Cannot change {path}. {reason_of(cause)}.",
             "Close the client, check the free space, and try again.",
         ) from error
