@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import sys
 import threading
 
 import pytest
@@ -45,8 +46,12 @@ def test_a_damaged_pack_costs_only_its_own_session(home, originals):
     assert restored.items() < originals.items()
 
 
-def test_an_interruption_leaves_no_file_and_no_thread(home, originals, monkeypatch):
+def test_an_interruption_leaves_the_home_and_the_interpreter_as_they_were(
+    home, originals, monkeypatch
+):
     read, calls, threads = Store.read, itertools.count(), threading.active_count()
+
+    sys.setswitchinterval(0.005)  # The default.
 
     def read_or_stop(store, sha256):
         if next(calls) == 5:
@@ -57,4 +62,5 @@ def test_an_interruption_leaves_no_file_and_no_thread(home, originals, monkeypat
     with pytest.raises(KeyboardInterrupt):
         restore()
     assert (files_in(home), threading.active_count()) == ({}, threads)
+    assert sys.getswitchinterval() == pytest.approx(0.005)
     assert restore().restored == 12

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -16,6 +18,7 @@ Checkpoint = Callable[[], None]
 
 PIECE = MIB
 """A thread has to wait for the interpreter between pieces, so smaller ones would fall behind."""
+_TURN_SECONDS = 0.0001
 _MOST_THREADS = 6
 _BYTES_A_TASK = 32 * MIB
 _SMALL_FILE = 48 << 10
@@ -35,7 +38,7 @@ def fed_in_order(
             waiting.popleft().result()
         waiting.append(thread.submit(consume, item))
 
-    with ThreadPoolExecutor(1) as thread:
+    with _pool(1) as (thread, _):
         yield put
         for consuming in waiting:
             consuming.result()
@@ -113,8 +116,35 @@ def _pool(threads: int) -> Iterator[tuple[ThreadPoolExecutor, Checkpoint]]:
             raise CancelledError
 
     pool = ThreadPoolExecutor(threads)
-    try:
-        yield pool, checkpoint
-    finally:
-        is_left = True
-        pool.shutdown(cancel_futures=True)
+    with _SHORT_TURNS:
+        try:
+            yield pool, checkpoint
+        finally:
+            is_left = True
+            pool.shutdown(cancel_futures=True)
+
+
+class _ShortTurns:
+    """By default a thread waits up to 5 ms for the interpreter, which is longer than a piece takes.
+
+    The setting is the whole process's, so the last one to leave puts it back.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._usual = threading.Lock(), 0, 0.0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._usual = sys.getswitchinterval()
+                sys.setswitchinterval(min(self._usual, _TURN_SECONDS))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                sys.setswitchinterval(self._usual)
+
+
+_SHORT_TURNS = _ShortTurns()
