@@ -213,3 +213,16 @@ def test_a_fork_is_shown_with_the_base_that_only_another_vault_has(cli, home, tm
     cli.run("archive", "export", "--apply", "--vault", tmp_path / "later")
     fork.unlink()
     assert cli.json("show", forked.id)["events"] == whole
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [(["show"], 1), (["show", "--raw"], 1), (["migrate", "--to", "codex"], 2), (["handoff"], 2)],
+)
+def test_damage_is_the_only_reason_given_for_an_unreadable_session(cli, home, command, code):
+    old_session(home)
+    cli.run("archive", "run", "--apply")
+    flip_a_byte(home / VAULT)
+    said = cli.run(*command, new_id(1), code=code).stderr
+    assert "is damaged or missing" in said
+    assert "No such file" not in said

@@ -58,6 +58,7 @@ class OpenSession:
         self._context = ReadContext(settings, query)
         self.failed = False
         """Reading stopped before the end."""
+        self._has_files = True
 
     @cached_property
     def stored(self) -> Session:
@@ -70,6 +71,7 @@ class OpenSession:
             return self._unpacked.session(session.id)
         except _FAILURES as error:
             self._fail(error)
+            self._has_files = False
             return session
 
     @property
@@ -127,7 +129,8 @@ class OpenSession:
 
     def raw(self) -> Iterator[bytes]:
         """The session's own records, as JSON Lines."""
-        for transcript in self._adapter.in_order(self.stored):
+        stored = self.stored
+        for transcript in self._adapter.in_order(stored) if self._has_files else ():
             try:
                 chunks = self._adapter.raw(transcript, self._context.settings)
                 yield from redaction.redacted_lines(chunks) if self.redact else chunks
@@ -138,11 +141,12 @@ class OpenSession:
         self._context.unknown_records.clear()
         self._context.unreadable.clear()
         before = current_stamp(self.stored.path)
+        conversation = Conversation(())
         try:
-            conversation = self._adapter.read(self.stored, self._context)
+            if self._has_files:
+                conversation = self._adapter.read(self.stored, self._context)
         except _FAILURES as error:
             self._fail(error)
-            conversation = Conversation(())
         tree = conversation.tree or Tree()
         return tree, self._marked(conversation.events, tree, before)
 
