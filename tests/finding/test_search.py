@@ -119,6 +119,15 @@ def test_the_newest_hits_are_found_however_the_files_end(seed, home):
     assert [hit.time.day for hit in hits] == [30, 28, 28, 27, 27]
 
 
+def test_a_limit_only_cuts_the_hits_short_even_where_their_times_are_equal(home):
+    rng = random.Random(0)
+    for number in range(1, 90):
+        claude_session(home, number, [said(1, "user", "needle", day=rng.randint(1, 3))])
+    every = list(recover_fast.search("needle", limit=0))
+    for limit in (1, 20, 60):
+        assert list(recover_fast.search("needle", limit=limit)) == every[:limit]
+
+
 def test_in_a_copied_home_a_limit_spares_the_older_sessions(home):
     """The warning about its damage tells that a file was read."""
     oldest = claude_session(home, 1, [said(1, "user", "needle", day=1)])

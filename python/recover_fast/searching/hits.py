@@ -115,12 +115,13 @@ class _Finder(Struct):
         order = itertools.count(0, -1)
         for batch in candidates.batches(newest_first=self.limit > 0):
             to_read += filter(self.filters.keeps, batch.sessions)
-            to_read.sort(key=recency)
+            # Neither the order nor a batch's end may let the limit decide between equal times.
+            to_read.sort(key=lambda session: (recency(session), session.path, session.id))
             while True:
                 next_session = recency(to_read[-1]) if to_read else -math.inf
                 while waiting and -waiting[0][0] >= max(next_session, batch.rest_until):
                     yield heapq.heappop(waiting)[2]
-                if not to_read or next_session < batch.rest_until:
+                if not to_read or next_session <= batch.rest_until:
                     break
                 ranked = self._ranked(to_read.pop(), order)
                 for entry in heapq.nsmallest(self.limit, ranked) if self.limit else ranked:
