@@ -161,11 +161,12 @@ def test_a_session_that_one_vault_has_whole_is_read_and_restored(cli, home, tmp_
     shown = cli.run("show", new_id(1))
     assert "Fix the cart." in shown.stdout
     assert "Done." in shown.stdout
-    if harmed == "first" and harm is not shutil.rmtree:
-        assert f"The vault {tmp_path / harmed} is damaged" in shown.stderr
     assert [hit["session_id"] for hit in cli.json("search", "cart")["hits"]] == [new_id(1)]
-    cli.run("archive", "restore", new_id(1), "--apply")
+    restored = cli.run("archive", "restore", new_id(1), "--apply")
     assert path.read_bytes() == original
+    if harmed == "first" and harm is not shutil.rmtree:
+        for run in (shown, restored):
+            assert f"The vault {tmp_path / harmed} is damaged" in run.stderr
 
 
 def test_damage_late_in_a_long_file_is_made_up_for_by_the_other_vault(cli, home, tmp_path):

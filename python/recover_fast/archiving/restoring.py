@@ -57,6 +57,7 @@ def restore_archived(
         restore.into_new(folder)
     else:
         restore.into_home(apply)
+    united.warn_of_damage(settings)
     outcomes = restore.outcomes()
     source = united.folders[records[0].stable_key] if records else vaults[0].folder
     return Restored(

@@ -12,6 +12,7 @@ from recover_fast.sessions import archived
 from recover_fast.sessions.vault.completing import completed
 from recover_fast.sessions.vault.contents import Holdings, Vault
 from recover_fast.sessions.vault.records import Record
+from recover_fast.system.settings import Settings
 
 
 class United(Holdings):
@@ -19,7 +20,7 @@ class United(Holdings):
 
     def __init__(self, vaults: Sequence[Vault], keeper_of: Callable[[Client], Keeper]) -> None:
         self._vaults, self._keeper_of = vaults, keeper_of
-        self.stood_in_for: set[str] = set()
+        self._stood_in_for: set[str] = set()
         """The vaults that failed to give a content which another then gave."""
 
     def current(self, key: str) -> Record | None:
@@ -57,8 +58,16 @@ class United(Holdings):
                 if is_last:
                     raise
             else:
-                self.stood_in_for.update(failed.folder for failed in holders[:number])
+                self._stood_in_for.update(failed.folder for failed in holders[:number])
                 return
+
+    def warn_of_damage(self, settings: Settings) -> None:
+        """Name each vault that another has stood in for since the last call."""
+        while self._stood_in_for:
+            settings.warn(
+                f"The vault {self._stood_in_for.pop()} is damaged, so another was read. "
+                "`recover-fast archive verify` with that --vault says what it has lost"
+            )
 
     def _keys(self) -> dict[str, None]:
         return dict.fromkeys(key for vault in self._vaults for key in vault.history)

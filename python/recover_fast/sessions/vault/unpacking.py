@@ -87,11 +87,7 @@ class Unpacker:
         if self._last is None:
             self._last = Unpacked(self._united, record, settings)
             self._in_use[key] = self._last
-        while self._united.stood_in_for:
-            settings.warn(
-                f"The vault {self._united.stood_in_for.pop()} is damaged, so another was read. "
-                "`recover-fast archive verify` with that --vault says what it has lost"
-            )
+        self._united.warn_of_damage(settings)
         return self._last
 
     def may_match(self, session: Session, query: Query, settings: Settings) -> bool:
