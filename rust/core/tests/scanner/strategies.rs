@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use recover_fast_core::tuning::Tuning;
 
 use crate::generate::Generator;
-use crate::support::{LIMITS, idle_file, request, scan, scan_bytes};
+use crate::support::{LIMITS, idle_file, request, scan, scan_bytes, tunings};
 
 #[test]
 fn damaged_files_read_the_same_however_the_work_is_cut() {
@@ -24,6 +24,23 @@ fn damaged_files_read_the_same_however_the_work_is_cut() {
 fn a_part_that_holds_only_the_byte_order_mark_owns_the_first_line() {
     let (reading, _) = scan_bytes(b"\xef\xbb\xbf{}\n", LIMITS);
     assert_eq!(reading.records, 1);
+}
+
+#[test]
+fn a_tail_has_the_lines_that_start_in_it() {
+    let folder = TempDir::new().unwrap();
+    let line = "{\"id\":\"x\"}\n";
+    let path = idle_file(&folder, "file.jsonl", line.repeat(3).as_bytes());
+    for tail in 0..5 * line.len() as u64 {
+        let mut request = request(LIMITS);
+        request.tail_bytes = Some(tail);
+        for tuning in tunings() {
+            let (reading, _) = scan(&path, &request, tuning);
+            let whole_lines = (tail / line.len() as u64).min(3);
+            assert_eq!(reading.records, whole_lines, "{tail} {tuning:?}");
+            assert_eq!(reading.faults.bad_lines, 0);
+        }
+    }
 }
 
 #[test]

@@ -41,6 +41,7 @@ pub fn request(limits: Limits) -> Request {
         limits,
         sha256: false,
         pattern: None,
+        tail_bytes: None,
     }
 }
 
