@@ -227,3 +227,19 @@ def test_damage_is_the_only_reason_given_for_an_unreadable_session(cli, home, co
     said = cli.run(*command, new_id(1), code=code).stderr
     assert "is damaged or missing" in said
     assert "No such file" not in said
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        (["migrate", new_id(1), "--to", "codex"], "archive verify"),
+        (["handoff", new_id(1)], "archive verify"),
+        (["show", new_id(1), "--compact"], "archive verify"),
+        (["undo", "--apply"], "archive restore"),
+    ],
+)
+def test_a_refusal_over_a_damaged_vault_names_a_command_that_helps(cli, home, command, advice):
+    old_session(home)
+    cli.run("archive", "run", "--apply")
+    flip_a_byte(home / VAULT)
+    assert f"`recover-fast {advice}`" in cli.run(*command, code=2).stderr

@@ -51,7 +51,7 @@ def compact_transcript(
         raise RecoverFastError(
             "COMPACT_TRANSCRIPT_EMPTY",
             f"No event could be read from {text.source.path}.",
-            "See its own records with `recover-fast show --raw`.",
+            text.opened.vault_hint or "See its own records with `recover-fast show --raw`.",
         )
     head = f"{NOTICE}\n# Compact transcript\n\n{text.facts()}{digest.carry_over()}\n# Timeline\n"
     timeline, shown, cut = digest.timeline(_TOTAL - len(head) - _MARKS)

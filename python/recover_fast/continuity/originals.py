@@ -176,5 +176,5 @@ def unreadable(opened: OpenSession) -> RecoverFastError:
     return RecoverFastError(
         "transcript_unreadable",
         f"Nothing was kept, because {opened.warnings[-1]}.",
-        "Check the file, or read what is left of it with `recover-fast show`.",
+        opened.vault_hint or "Check the file, or read what is left of it with `recover-fast show`.",
     )

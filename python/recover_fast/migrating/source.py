@@ -118,7 +118,7 @@ def _live(opened: OpenSession, tally: Tally) -> Iterator[Event]:
                 event.details = None  # Only the same text or image once more.
             yield event
     if opened.failed:
-        raise _unreadable(opened.warnings[-1])
+        raise _unreadable(opened.warnings[-1], opened.vault_hint)
     dropped += opened.unreadable
     dropped += Counter({f"unknown:{kind}": n for kind, n in opened.unknown_records.items()})
 
@@ -150,9 +150,9 @@ def _masked(event: Event, tally: Tally) -> Event:
     return masked
 
 
-def _unreadable(problem: str) -> RecoverFastError:
+def _unreadable(problem: str, hint: str | None = None) -> RecoverFastError:
     return RecoverFastError(
         "source_unreadable",
         f"{problem}. Part of the conversation would be missing, so nothing was written.",
-        "Run `recover-fast check` on the session to see what is wrong.",
+        hint or "Run `recover-fast check` on the session to see what is wrong.",
     )

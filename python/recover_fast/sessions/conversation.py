@@ -75,6 +75,13 @@ class OpenSession:
             return session
 
     @property
+    def vault_hint(self) -> str | None:
+        """What to do next, if it was its vault that could not be read."""
+        if self._has_files:
+            return None
+        return "Run `recover-fast archive verify`, or give --vault another copy of the vault."
+
+    @property
     def warnings(self) -> list[str]:
         warnings = self._context.warnings
         return (

@@ -52,10 +52,13 @@ class Originals:
             try:
                 yield from self._open(folder).read(before.sha256)
             except OSError as error:
+                hint = "Restore that folder from a backup, or connect its disk."
+                if record.store:
+                    hint += " `recover-fast archive restore` also reads your other vaults."
                 raise RecoverFastError(
                     "original_unavailable",
                     f"The saved copy of {record.path} in {folder} is damaged or missing.",
-                    "Restore that folder from a backup, or connect its disk.",
+                    hint,
                 ) from error
 
         return chunks
