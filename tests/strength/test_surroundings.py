@@ -11,7 +11,7 @@ import pytest
 from tests.strength.commands import INVOCATIONS, MIGRATING, REVIEWING, SEARCHING, starting
 from tests.strength.confined import SIGNALLED
 from tests.strength.promises import error_of
-from tests.strength.terminal import CTRL_C, FULL_SCREEN, HANG_UP, PROMPT
+from tests.strength.terminal import CTRL_C, FULL_SCREEN, HANG_UP, PROMPT, converse
 from tests.strength.trials import as_usual, linux_only, or_failing, samples, try_each
 
 pytestmark = linux_only
@@ -72,6 +72,14 @@ def test_browse_and_review_stop_cleanly_and_keep_the_answers(homes, stop):
         homes[:1], [ending(SEARCHING, "Noted.", stop), ending(REVIEWING, PROMPT, stop)], as_usual
     )
     assert json.loads((homes[0].root / "tide-tables-annotations.json").read_text())["decisions"]
+
+
+def test_browse_ends_with_its_terminal_even_under_nohup(homes):
+    sample, closing = homes[0], ending(SEARCHING, "Noted.", HANG_UP)
+    sample.reset()
+    ignoring = ("sh", "-c", 'trap "" HUP; exec "$@"', "sh")
+    done = converse(sample, closing.arguments(sample), closing.exchanges, through=ignoring)
+    assert done.returncode == 130
 
 
 def test_browse_gives_the_terminal_back_when_it_is_killed_as_it_starts(homes):

@@ -26,6 +26,7 @@ def run(filters: Filters | None, settings: Settings, out: Output) -> None:
 
     out.end_progress()
     browser = Browser(filters, settings, out.shared_options)
+    signals.interrupt_on_stop(even_if_ignored=True)  # Textual spins on a terminal that has closed.
     with signals.deferred(browser.wind_up):
         departure = browser.run()
     for line in dict.fromkeys(browser.printed_at_exit):

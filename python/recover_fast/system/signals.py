@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 _STOPS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def interrupt_on_stop() -> None:
+def interrupt_on_stop(*, even_if_ignored: bool = False) -> None:
     """Have the others raise KeyboardInterrupt as Ctrl-C does, so that the same clean-up runs."""
     with contextlib.suppress(ValueError):  # Only the main thread may.
         for number in _STOPS:
-            if signal.getsignal(number) is signal.SIG_DFL:  # `nohup` has its way.
+            if even_if_ignored or signal.getsignal(number) is signal.SIG_DFL:  # For `nohup`.
                 signal.signal(number, _interrupt)
 
 
