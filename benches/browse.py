@@ -13,7 +13,7 @@ from benches.measure import PRODUCT, Contender, WrongAnswerError
 ON_TERMINAL = (sys.executable, "-I", "-S", str(Path(__file__).with_name("on_terminal.py")))
 SESSION_ID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 """That of the chosen session, which is drawn beside the tree that holds it."""
-ALL_LISTED = r"[\d,]+ sessions?(?! · reading)(?= · checking|\s*\x1b)"
+ALL_LISTED = r"[\d,]+ sessions?(?! · reading)(?= · checking| · !|\s*\x1b)"
 
 
 def contenders(manifest: Manifest) -> list[Contender]:
